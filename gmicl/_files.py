@@ -9,9 +9,14 @@ from pathlib import Path
 _FORMULA = re.compile(r"'*\s*[-=+@]|'*\t")
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """The path that a user means: a leading ``~`` is their home, as in a shell."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111, as Path's raises for "~draft.csv"
+
+
 def write_atomically(path: str | os.PathLike[str], content: bytes | str) -> None:
     """Replace the content of ``path``, through any link and keeping its mode. Text is UTF-8."""
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(user_path(path)))
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: the folder {target.parent} does not exist")
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
