@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: book test test-wheel quick lab homework bench bench-explorers bench-recipe bench-tables bench-verdicts clean lock lint-js
+.PHONY: book test test-wheel quick lab homework bench bench-explorers bench-language bench-recipe bench-tables bench-verdicts clean lock lint-js
 
 book: $(READY)  ## build the site
 	$(BIN)/jupyter-book build . --all --warningiserror --nitpick --keep-going
@@ -17,6 +17,7 @@ quick: $(READY)  ## lint, types and unit tests
 lint-js:  ## needs npm
 	npm ci --silent
 	npx eslint
+	npx tsc
 
 test: quick lint-js  ## everything but the wheel
 	$(BIN)/pytest -q tests/slow
@@ -38,6 +39,9 @@ bench: $(READY)  ## measure the package's speed
 
 bench-explorers: book  ## measure the time from slider to figure
 	$(BIN)/python benchmarks/explorers.py
+
+bench-language: $(READY)  ## measure how fast a language model reads prompts
+	$(BIN)/python benchmarks/language.py
 
 bench-recipe: $(READY)  ## race the deep model's recipe against the textbook one
 	$(BIN)/python benchmarks/recipe.py
