@@ -1,4 +1,4 @@
-"""Programs written against the first release must keep working."""
+"""Programs written against any release must keep working."""
 
 import importlib
 import inspect
@@ -11,22 +11,27 @@ import pytest
 from gmicl import cli
 
 # Each name, with its arguments in order. "*," marks one that is keyword-only.
-RELEASED = json.loads(Path(__file__).with_name("v1").joinpath("interface.json").read_text("utf-8"))
+RELEASES = [
+    json.loads(path.read_text("utf-8"))
+    for path in sorted(Path(__file__).parent.glob("v*/interface.json"))
+]
+NAMES = list(dict.fromkeys(pair for each in RELEASES for pair in each["names"].items()))
 
 
 def test_every_module_stays_where_it_was():
-    for name in RELEASED["modules"]:
-        importlib.import_module(name)
+    for release in RELEASES:
+        for name in release["modules"]:
+            importlib.import_module(name)
 
 
-@pytest.mark.parametrize("name", RELEASED["names"])
-def test_a_name_keeps_its_arguments_and_gains_only_optional_ones(name):
+@pytest.mark.parametrize(("name", "arguments"), NAMES, ids=[name for name, _ in NAMES])
+def test_a_name_keeps_its_arguments_and_gains_only_optional_ones(name, arguments):
     found = pkgutil.resolve_name(name)
-    if RELEASED["names"][name] is None:
+    if arguments is None:
         return
     now = {k: p for k, p in inspect.signature(found).parameters.items() if k != "self"}
     order = list(now)
-    for at, text in enumerate(RELEASED["names"][name].split()):
+    for at, text in enumerate(arguments.split()):
         argument, _, default = text.lstrip("*,").partition("=")
         parameter = now.pop(argument)
         if not text.startswith("*"):
@@ -37,9 +42,9 @@ def test_a_name_keeps_its_arguments_and_gains_only_optional_ones(name):
     assert all(p.default is not p.empty or p.kind == p.VAR_KEYWORD for p in now.values())
 
 
-@pytest.mark.parametrize("command", RELEASED["flags"])
+@pytest.mark.parametrize("command", RELEASES[-1]["flags"])
 def test_a_command_keeps_its_flags(command, capsys):
     with pytest.raises(SystemExit):
         cli.main([command, "--help"])
     words = capsys.readouterr().out.replace(",", " ").split()
-    assert set(RELEASED["flags"][command]) <= set(words)
+    assert {flag for each in RELEASES for flag in each["flags"].get(command, ())} <= set(words)
