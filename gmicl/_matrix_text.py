@@ -14,7 +14,7 @@ _AROUND = re.compile(
 )
 _REFUSED = {
     r"\.\.\.|…": "entries left out (...); print it in full, with .tolist()",
-    r"\d\u202f\d|(?s:(?=.*\t).*\d[ \u00a0]\d{3}\b)": "a space within a number; remove it",
+    r"\d\u202f\d|(?s:^(?=.*\t).*\d[ \u00a0]\d{3}\b)": "a space within a number; remove it",
     r"\[,\d+\]|\[\d+,\] |^\s*\[1\] +[\d.]|^ +0( +\d+)*\r?\n0 ": "row or column labels; remove them",
     r"diag\(\s*\d+\s*\)": "diag of one number; write out the variances",
 }
