@@ -33,7 +33,7 @@ sphinx:
     myst_heading_anchors: 3
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    html_js_files: [downloads.js, explorer.js, scrolling.js, theme.js]
+    html_js_files: [downloads.js, scrolling.js, theme.js]
     copybutton_prompt_text: ">>> |\\.\\.\\. "
     copybutton_prompt_is_regexp: true
     autodoc_typehints: none

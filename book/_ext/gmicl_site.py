@@ -41,7 +41,7 @@ def finish_page(app: Sphinx, page: str, template: str, context: dict[str, Any], 
         context["body"] = context["body"].replace(PLACEHOLDER, folder)
         # This label of MyST-NB's hides the words "Show code" from screen readers.
         context["body"] = context["body"].replace(' aria-label="Toggle hidden content"', "")
-        if 'class="gmicl-playground"' in context["body"]:
+        if re.search('class="gmicl-(playground|explorer)"', context["body"]):
             app.add_css_file("playground.css")
             app.add_js_file("playground.js")
     for kind in ("script_files", "css_files"):
@@ -73,19 +73,13 @@ def copy_assets(app: Sphinx, error: Exception | None) -> None:
     for name in set(re.findall(r"_static/frames/(\w{12})", pages)):
         shutil.copytree(Path(os.environ["GMICL_FRAMES"]) / name, frames / name)
 
-
-def wrap_downloads(app: Sphinx, error: Exception | None) -> None:
-    """Put a script beside each file to save, since under file:// a page can load nothing else."""
-    if error is not None or app.builder.format != "html":
-        return
-    site = Path(app.outdir)
-    for path in [
-        *site.glob("_static/frames/*/*"),
-        *site.rglob("*.ipynb"),
-        *site.glob("_sources/**/*.md"),
-    ]:
+    # Under file:// a page can read nothing but scripts, so each file to show or save gets one.
+    for path in [*frames.glob("*/*"), *site.rglob("*.ipynb"), *site.glob("_sources/**/*.md")]:
         content = base64.b64encode(path.read_bytes()).decode()
         Path(f"{path}.js").write_text(f'document.currentScript.content = "{content}";\n', "ascii")
+    starts = set(re.findall(r'src="[^"]*_static/frames/([^"]+)"', pages))
+    for path in set(frames.glob("*/*.webp")) - {frames / name for name in starts}:
+        path.unlink()
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -93,6 +87,5 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", use_local_mathjax)
     app.connect("builder-inited", write_playground)
     app.connect("html-page-context", finish_page, priority=900)
-    app.connect("build-finished", copy_assets)
-    app.connect("build-finished", wrap_downloads, priority=900)
+    app.connect("build-finished", copy_assets, priority=900)
     return {"parallel_read_safe": True}

@@ -1,6 +1,6 @@
 """The explorer of the built site: one picture for every combination of stops.
 
-``book/_static/explorer.js`` swaps the pictures.
+``scripts/page/explorer.js`` swaps the pictures.
 """
 
 import io
@@ -39,7 +39,7 @@ def write_frames(drawing: Drawing, root: Path, data: str | None = None) -> str:
     links = download_links(hand_over(root, downloads), downloads)
     if data is not None:
         table = {f"{data}.csv": recorded(data).to_text().encode()}
-        links += "<span>Points:</span>" + download_links(hand_over(root, table), table)
+        links += "<span>Data:</span>" + download_links(hand_over(root, table), table)
 
     first = "-".join(str(control.start) for control in controls.values())
     width, height = (round(side * CSS_DPI / DPI) for side in picture.size)
@@ -47,9 +47,9 @@ def write_frames(drawing: Drawing, root: Path, data: str | None = None) -> str:
     anchor = f"explore-{drawing.name}"
     return (
         f'<div class="gmicl-explorer" id="{anchor}" data-frames="{folder}">'
-        f'<div class="gmicl-controls">{rows}</div>'
+        f'<div class="gmicl-controls">{rows}</div><p class="gmicl-notice" role="alert"></p>'
         f'<img src="{folder}/{first}.webp" width="{width}" height="{height}" '
-        f'alt="{escape(drawing.description)}">'
+        f'data-frame="{first}" alt="{escape(drawing.description)}">'
         '<p class="gmicl-status" role="status"></p>'
         f'<p class="gmicl-links"><a class="gmicl-share" href="#{anchor}">Link to this view</a>'
         '<button type="button" class="gmicl-save">Save this view</button>'
@@ -70,11 +70,11 @@ def _row(name: str, label: str, control: Control) -> str:
     if isinstance(control, Slider):
         return (
             f'{text}<input id="{key}" name="{name}" type="range" min="0" max="{len(names) - 1}" '
-            f'value="{control.start}" data-names="{"|".join(names)}">'
+            f'value="{control.start}" autocomplete="off" data-names="{"|".join(names)}">'
             f'<output for="{key}">{names[control.start]}</output>'
         )
     options = "".join(
         f'<option value="{at}"{" selected" * (at == control.start)}>{each}</option>'
         for at, each in enumerate(names)
     )
-    return f'{text}<select id="{key}" name="{name}">{options}</select>'
+    return f'{text}<select id="{key}" name="{name}" autocomplete="off">{options}</select>'

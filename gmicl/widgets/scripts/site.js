@@ -1,6 +1,7 @@
 // The site as host: the state lives in the address, as in ?attention.M=30#playground-attention.
 import { isSetting } from "./mathematics/scene.js";
 import { App } from "./page/app.js";
+import { hostExplorers } from "./page/explorer.js";
 
 function hostInSite(root) {
   const [view, start] = [root.dataset.view, JSON.parse(root.dataset.state)];
@@ -60,3 +61,4 @@ function hostInSite(root) {
 }
 
 document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(".gmicl-playground").forEach(hostInSite));
+document.addEventListener("DOMContentLoaded", hostExplorers);
