@@ -1,6 +1,7 @@
 """Sphinx hooks that make the site self-contained: explorer frames, MathJax, no outside requests."""
 
 import base64
+import gzip
 import hashlib
 import os
 import re
@@ -19,6 +20,8 @@ from gmicl.widgets import bundle
 MATHJAX = "tex-svg-full.js"
 # The package that carries MathJax 3.2.2 is a repackaging, so its copy is checked.
 MATHJAX_SHA256 = "a4354ff94fd868aea0cc6eaaa79a57fda0588646fc46ee3700a349ee0a11cbe6"
+# Frames, which their scripts replace; the theme's source maps; and fonts that it also has as WOFF2.
+UNUSED = ("frames/*/*.webp", "**/*.map", "vendor/**/*.ttf")
 
 
 def use_local_mathjax(app: Sphinx, config: Config) -> None:
@@ -44,6 +47,9 @@ def finish_page(app: Sphinx, page: str, template: str, context: dict[str, Any], 
         if re.search('class="gmicl-(playground|explorer)"', context["body"]):
             app.add_css_file("playground.css")
             app.add_js_file("playground.js")
+    if page == "search":
+        app.add_js_file(MATHJAX)
+        app.add_js_file("search.js", loading_method="defer")
     for kind in ("script_files", "css_files"):
         context[kind][:] = [
             asset
@@ -53,7 +59,7 @@ def finish_page(app: Sphinx, page: str, template: str, context: dict[str, Any], 
 
 
 def copy_assets(app: Sphinx, error: Exception | None) -> None:
-    """Copy MathJax, and exactly the frames that the pages use."""
+    """Copy MathJax and the files that the pages use, and delete those that they do not."""
     if error is not None or app.builder.format != "html":
         return
     site = Path(app.outdir)
@@ -74,11 +80,12 @@ def copy_assets(app: Sphinx, error: Exception | None) -> None:
         shutil.copytree(Path(os.environ["GMICL_FRAMES"]) / name, frames / name)
 
     # Under file:// a page can read nothing but scripts, so each file to show or save gets one.
-    for path in [*frames.glob("*/*"), *site.rglob("*.ipynb"), *site.glob("_sources/**/*.md")]:
-        content = base64.b64encode(path.read_bytes()).decode()
+    handed = [path for path in frames.glob("*/*") if path.suffix != ".png"]
+    for path in [*handed, *site.rglob("*.ipynb"), *site.glob("_sources/**/*.md")]:
+        content = base64.b64encode(gzip.compress(path.read_bytes(), 6, mtime=0)).decode()
         Path(f"{path}.js").write_text(f'document.currentScript.content = "{content}";\n', "ascii")
-    starts = set(re.findall(r'src="[^"]*_static/frames/([^"]+)"', pages))
-    for path in set(frames.glob("*/*.webp")) - {frames / name for name in starts}:
+    starts = {frames / name for name in re.findall(r'src="[^"]*_static/frames/([^"]+)"', pages)}
+    for path in {path for pattern in UNUSED for path in site.glob(f"_static/{pattern}")} - starts:
         path.unlink()
 
 

@@ -1,22 +1,17 @@
 // Saves files whatever type the host sends, and from file://, where `download` is ignored and
-// fetch is refused. The build puts each file's content in a script beside it.
+// fetch is refused. The build puts each file, compressed, in a script beside it.
 window.gmiclFiles = {
-  // Resolves to the content in base64.
-  read: (address) =>
+  load: (address) =>
     new Promise((resolve, reject) => {
       const script = Object.assign(document.createElement("script"), { src: `${address}.js` });
       script.onerror = reject;
       script.onload = () => {
         script.remove();
-        resolve(script.content);
+        const packed = new Blob([Uint8Array.from(atob(script.content), (letter) => letter.charCodeAt(0))]);
+        resolve(new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).blob());
       };
       document.head.append(script);
     }),
-
-  async load(address) {
-    const content = await this.read(address);
-    return new Blob([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))]);
-  },
 
   save(blob, download) {
     const href = URL.createObjectURL(blob);

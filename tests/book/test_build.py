@@ -1,4 +1,4 @@
-"""The build's guarantees, on a one-page book with a private copy of the package."""
+"""The build's guarantees, on a tiny book with a private copy of the package."""
 
 import os
 import shutil
@@ -21,6 +21,14 @@ def draw(fig, n):
 
 explore(draw, n=range(5))
 """
+CLAIM = """
+import gmicl
+from gmicl.widgets import claim
+
+claim(gmicl.POLE > 4, "the pole is out of reach")
+"""
+TOC = "format: jb-book\nroot: book/page\n"
+FAILURES = ("ZeroDivisionError", "the book says that the pole is out of reach")
 
 
 @pytest.fixture
@@ -29,15 +37,13 @@ def project(tmp_path):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     for name in ("_config.yml", "conftest.py"):
         shutil.copy(ROOT / name, tmp_path)
-    (tmp_path / "_toc.yml").write_text("format: jb-book\nroot: book/page\n")
-    cells = [
-        nbformat.v4.new_markdown_cell('# Page\n\n    pip "git+ADDRESS"  # a note'),
-        nbformat.v4.new_code_cell(CELL),
-    ]
+    (tmp_path / "_toc.yml").write_text(TOC)
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=cells, metadata=kernel), tmp_path / "book/page.ipynb"
-    )
+    for name, code in {"page": CELL, "claim": CLAIM}.items():
+        text = nbformat.v4.new_markdown_cell('# Page\n\n    pip "git+ADDRESS"  # a note')
+        cells = [text, nbformat.v4.new_code_cell(code)]
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata=kernel)
+        nbformat.write(notebook, tmp_path / f"book/{name}.ipynb")
     return tmp_path
 
 
@@ -64,50 +70,41 @@ def build(project, pole, **variables):
     )
 
 
-def test_a_change_in_the_package_redraws_and_a_failing_drawing_fails(project):
-    frames = []
-    for pole in (7, 8):
-        result = build(project, pole)
-        assert result.returncode == 0, result.stdout + result.stderr
-        (folder,) = {path.parent for path in project.glob("_build/html/_static/frames/*/*.webp")}
-        assert folder.name in (project / "_build/html/book/page.html").read_text("utf-8")
-        frames.append((folder / "0.webp").read_bytes())
-    assert frames[0] != frames[1]
-    for _ in range(2):  # a rebuild must not forget the failure
+def built(project, pole, repository=""):
+    """Build, check the links that an address adds, and return the first frame."""
+    result = build(project, pole, GMICL_REPOSITORY=repository, GMICL_REVISION="abc")
+    assert result.returncode == 0, result.stdout + result.stderr
+    site = project / "_build/html"
+    page = (site / "book/page.html").read_text("utf-8")
+    notebook = (site / "_sources/book/page.ipynb").read_text("utf-8")
+    found = [
+        "https://github.com/owner/name/blob/abc/book/page.ipynb" in page,
+        "colab.research.google.com/github/owner/name/blob/notebooks/book/page.ipynb" in page,
+        "gmicl @ git+https://github.com/owner/name@abc" in notebook,
+        "ADDRESS" not in page and "git+https://github.com/owner/name" in page,
+    ]
+    assert found == [bool(repository)] * 4
+    (frame,) = site.glob("_static/frames/*/0.webp.js")
+    assert frame.parent.name in page
+    return frame.read_bytes()
+
+
+def test_a_rebuild_follows_the_address_and_the_package(project):
+    first = built(project, 7)
+    assert built(project, 7, "https://github.com/owner/name.git") == first
+    assert built(project, 8) != first
+
+
+def test_a_failing_drawing_and_a_false_claim_fail_the_build_and_the_rebuild(project):
+    (project / "_toc.yml").write_text(TOC + "chapters:\n- file: book/claim\n")
+    for _ in range(2):
         result = build(project, 4)
         assert result.returncode != 0
-        assert "ZeroDivisionError" in result.stdout + result.stderr
+        assert all(failure in result.stdout + result.stderr for failure in FAILURES)
 
 
-def test_a_drawing_that_fails_at_the_end_of_a_slider_fails_nbval(project):
-    result = run(
-        project, 4, "-m", "pytest", "--nbval-lax", "--nbval-current-env", "book/page.ipynb"
-    )
-    assert result.returncode == 1
-    assert "ZeroDivisionError" in result.stdout
-
-
-def test_an_address_adds_links_and_an_installing_cell(project):
-    site = project / "_build/html"
-    for repository in ("", "https://github.com/owner/name.git"):
-        result = build(project, 7, GMICL_REPOSITORY=repository, GMICL_REVISION="abc")
-        assert result.returncode == 0, result.stdout + result.stderr
-        page = (site / "book/page.html").read_text("utf-8")
-        notebook = (site / "_sources/book/page.ipynb").read_text("utf-8")
-        found = [
-            "https://github.com/owner/name/blob/abc/book/page.ipynb" in page,
-            "colab.research.google.com/github/owner/name/blob/notebooks/book/page.ipynb" in page,
-            "gmicl @ git+https://github.com/owner/name@abc" in notebook,
-            "ADDRESS" not in page and "git+https://github.com/owner/name" in page,
-        ]
-        assert found == [bool(repository)] * 4
-
-
-def test_a_false_claim_fails_the_build_and_nbval(project):
-    page = nbformat.read(project / "book/page.ipynb", 4)
-    page.cells[1].source = "from gmicl.widgets import claim\nclaim(1 > 2, 'one is the larger')"
-    nbformat.write(page, project / "book/page.ipynb")
-    nbval = ("-m", "pytest", "--nbval-lax", "--nbval-current-env", "book/page.ipynb")
-    for result in (build(project, 7), run(project, 7, *nbval)):
-        assert result.returncode != 0
-        assert "the book says that one is the larger" in result.stdout + result.stderr
+def test_a_failing_end_of_a_slider_and_a_false_claim_fail_nbval(project):
+    pages = ("book/page.ipynb", "book/claim.ipynb")
+    result = run(project, 4, "-m", "pytest", "--nbval-lax", "--nbval-current-env", *pages)
+    assert "2 failed" in result.stdout
+    assert all(failure in result.stdout for failure in FAILURES)

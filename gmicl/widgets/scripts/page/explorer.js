@@ -4,7 +4,7 @@ import { copyLink, follow, linkTo, recall, remember } from "./address.js";
 
 /**
  * What `book/_static/downloads.js` offers.
- * @typedef {{read(address: string): Promise<string>, save(blob: Blob, name: string): void}} Files
+ * @typedef {{load(address: string): Promise<Blob>, save(blob: Blob, name: string): void}} Files
  */
 const siteFiles = () => /** @type {Files} */ (Reflect.get(window, "gmiclFiles"));
 
@@ -134,12 +134,12 @@ class FlipBook {
     remember(this.prefix, Object.fromEntries(values), { anchor: this.root.id, run });
   }
 
-  /** A frame as a data address, which a canvas may read even under file://. @param {number[]} place */
+  /** A frame as a blob: address, which a canvas may read even under file://. @param {number[]} place */
   load(place) {
     const file = `${this.root.dataset.frames}/${place.join("-")}.webp`;
     let frame = this.frames.get(file);
     if (!frame) {
-      frame = siteFiles().read(file).then((content) => `data:image/webp;base64,${content}`);
+      frame = siteFiles().load(file).then(URL.createObjectURL);
       frame.catch(() => this.frames.delete(file)); // so that the next move tries again
       this.frames.set(file, frame);
     }
