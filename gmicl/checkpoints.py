@@ -3,12 +3,11 @@
 import copy
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
-from gmicl._files import write_atomically
+from gmicl._files import user_path, write_atomically
 from gmicl._packing import pack, unpack
 from gmicl.models.driver import Driver, rebuild, record_of, set_record
 from gmicl.models.predicting import unwrapped
@@ -46,7 +45,7 @@ def load(path: str | os.PathLike[str], into: nn.Module | None = None) -> nn.Modu
         ValueError: If the file is damaged, foreign, from a newer gmicl, or for another model.
     """
     try:
-        return from_bytes(Path(path).read_bytes(), into)
+        return from_bytes(user_path(path).read_bytes(), into)
     except ValueError as error:
         raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
 

@@ -5,6 +5,8 @@ import shutil
 import uuid
 from pathlib import Path
 
+from gmicl._files import user_path
+
 PARTS = ("_config.yml", "_toc.yml", "book", "homework/homework.ipynb")
 
 
@@ -16,7 +18,7 @@ def _sources() -> Path:
 
 def write_sources(folder: str | os.PathLike[str]) -> None:
     """Fill a folder that is empty or missing. A failure leaves none of the book behind."""
-    target = Path(folder).resolve()
+    target = user_path(folder).resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise FileExistsError(
             f"{os.fspath(folder)} exists and is not an empty folder; choose another"

@@ -3,13 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from gmicl._files import to_cell
 
 MEASURED = ("metric", "value", "stderr")
 _WORDS = {"true": True, "false": False} | {word: float(word) for word in ("nan", "inf", "-inf")}
+_MISSING = re.compile(r"(?i)#?n/?a|<na>|null|-nan")  # texts that pandas would save as empty cells
 
 
 def written(value: object) -> object:
@@ -18,7 +18,7 @@ def written(value: object) -> object:
         return "None" if value is None else value
     bare = value.lstrip("'")
     plain = bare and bare == bare.strip() and all(_value(bare, mark) == bare for mark in ".,")
-    return to_cell(value) if plain else f"'{value}"
+    return to_cell(value) if plain and not _MISSING.fullmatch(bare) else f"'{value}"
 
 
 def _value(text: str, point: str) -> Any:
@@ -40,17 +40,23 @@ def _cell(text: str, point: str) -> Any:
     return _value(found, ".,".replace(point, "")) if isinstance(found, str) else found
 
 
-def _records(text: str) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row under the header, with its line. The header shows what separates the cells."""
+def _header(line: list[str]) -> list[str]:
+    """A measured column may be typed in any case. A setting keeps its own, as N and n differ."""
+    line = [cell.strip() for cell in line]
+    return [name.lower() if name.lower() in set(MEASURED) - set(line) else name for name in line]
+
+
+def _records(text: str) -> tuple[str, list[str], dict[int, dict[str, str]]]:
+    """What separates the cells, the header, and the filled cells of each row by its line."""
     for delimiter in ",;\t":
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-        lines = ([cell.strip() for cell in line] for line in reader)
-        if header := next((line for line in lines if set(MEASURED) <= set(line)), None):
+        if header := next((h for h in map(_header, reader) if set(MEASURED) <= set(h)), None):
             break
     else:
         raise ValueError(f"no line names the columns {', '.join(MEASURED)}")
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise ValueError(f"there are two columns named {twice[0]}")
+    records = {}
     for line in reader:
         cells = {at: cell for at, cell in enumerate(line) if cell.strip()}
         if not header[0]:
@@ -58,15 +64,14 @@ def _records(text: str) -> Iterator[tuple[int, dict[str, str]]]:
         if unnamed := [cell for at, cell in cells.items() if not "".join(header[at : at + 1])]:
             raise ValueError(f"line {reader.line_num} has {unnamed[0]!r} in a column with no name")
         if cells:
-            yield reader.line_num, {header[at]: cell for at, cell in cells.items()}
+            records[reader.line_num] = {header[at]: cell for at, cell in cells.items()}
+    return delimiter, header, records
 
 
 def rows_of(text: str) -> list[dict[str, Any]]:
     """Read a table. Its measurements show whether the decimal point is a comma."""
-    records = list(_records(text))
-    numbers = [
-        (at, name, each.get(name, "").strip()) for at, each in records for name in MEASURED[1:]
-    ]
+    delimiter, header, records = _records(text)
+    numbers = [(at, k, records[at].get(k, "").strip()) for at in records for k in MEASURED[1:]]
     unread = {
         point: [each for each in numbers if isinstance(_value(each[2], point), str | bool | None)]
         for point in ".,"
@@ -74,13 +79,32 @@ def rows_of(text: str) -> list[dict[str, Any]]:
     point = min(unread, key=lambda mark: len(unread[mark]))
     for line, name, cell in unread[point]:
         raise ValueError(f"line {line} has {cell!r} for its {name}, where a number should be")
-    for line, each in () if unread[","] or unread["."] else records:
-        for cell in each.values():
-            if "," in cell and _cell(cell, ",") != _cell(cell, "."):
-                raise ValueError(f"line {line} has {cell!r}, which reads in two ways")
-    rows = [{name: _cell(cell, point) for name, cell in each.items()} for _, each in records]
-    for (line, _), row in zip(records, rows, strict=True):
-        if "metric" not in row:
+    rows = []
+    for line, each in records.items():
+        if "metric" not in each:
             raise ValueError(f"line {line} has no metric")
-        row |= {name: float(row[name]) for name in MEASURED[1:]}
+        for cell in () if any(unread.values()) else each.values():
+            one, other = _cell(cell, "."), _cell(cell, ",")
+            if repr(one) != repr(other) and (delimiter != "," or "," in cell):
+                raise ValueError(
+                    f"line {line} has {cell!r}, which reads in two ways: {one} or {other}. Save "
+                    "the table without thousands separators, and with commas between the cells"
+                )
+        row = {name: _cell(cell, point) for name, cell in each.items()}
+        rows.append(row | {name: float(row[name]) for name in MEASURED[1:]})
+    return _with_none(rows, [name for name in header if name])
+
+
+def _with_none(rows: list[dict[str, Any]], columns: list[str]) -> list[dict[str, Any]]:
+    """Put back the None that pandas saves as an empty cell, which also means "does not apply".
+
+    It was None if it alone tells the row from another, or if its whole column is empty.
+    """
+    named = [name for name in columns if name not in MEASURED[1:]]
+    for name in [name for name in named if not all(name in row for row in rows)]:
+        rests = [tuple(row.get(other) for other in named if other != name) for row in rows]
+        filled = {rest for rest, row in zip(rests, rows, strict=True) if name in row}
+        for rest, row in zip(rests, rows, strict=True):
+            if rest in filled or not filled:
+                row.setdefault(name, None)
     return rows

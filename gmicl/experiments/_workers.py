@@ -1,5 +1,7 @@
 """Processes that do calls: on this machine, or on a Dask cluster."""
 
+import math
+import multiprocessing
 import os
 import sys
 import threading
@@ -19,6 +21,8 @@ Finished: TypeAlias = Generator[tuple[int, Any], None, None]  # a call's place, 
 Workers: TypeAlias = Callable[[Calls], Finished]
 
 _QUIET = {"GMICL_PROGRESS": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+TIMEOUT = 10  # seconds to reach a scheduler
+PATIENCE = 30  # seconds for a cluster to get a worker back, once it has lost them all
 
 
 @contextmanager
@@ -36,16 +40,17 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[Workers]:
             'run pip install ".[dask]"'
         ) from None
     try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
+        client = Client(scheduler, timeout=TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise RuntimeError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
     with client:
-        # Runs seed torch's global generator and set its thread count, so each needs a process.
-        if max(client.nthreads().values(), default=1) > 1:
-            raise RuntimeError("Dask workers must have one thread each: use --nthreads 1")
-        if not client.nthreads():
-            print(f"waiting for the cluster at {scheduler} to get a worker", file=sys.stderr)
-        yield partial(_on_cluster, client)
+        try:
+            yield partial(_on_cluster, client)
+        except ConnectionError as error:
+            raise RuntimeError(
+                f"lost the Dask cluster at {scheduler}: {error}. The finished runs are kept, and "
+                "running it again tries only what is missing"
+            ) from None
 
 
 @contextmanager
@@ -58,7 +63,7 @@ def _local(jobs: int) -> Iterator[Workers]:
         waiting = list(enumerate(calls))[::-1]
         while waiting or busy:
             while waiting and len(busy) < jobs:
-                start = {"initializer": _follow, "initargs": (os.getpid(),), "env": _QUIET}
+                start = {"initializer": _start, "initargs": (os.getpid(),), "env": _QUIET}
                 executor = idle.pop() if idle else ProcessPoolExecutor(1, **start)
                 at, call = waiting.pop()
                 busy[executor.submit(call)] = at, executor
@@ -75,8 +80,9 @@ def _local(jobs: int) -> Iterator[Workers]:
             executor.shutdown(kill_workers=True)
 
 
-def _follow(parent: int) -> None:
+def _start(parent: int) -> None:
     """End this worker when its parent is killed, so that it does not burn a core for nothing."""
+    multiprocessing.set_start_method(None, force=True)  # loky's own cannot start a DataLoader
     owner = psutil.Process(parent)
 
     def watch() -> None:
@@ -90,17 +96,44 @@ def _follow(parent: int) -> None:
 
 
 def _on_cluster(client: Any, calls: Calls) -> Finished:
-    """One call for each worker at a time: Dask blames a worker's death on all that it holds."""
-    from distributed import as_completed
-
+    """Each call is tied to one worker. Dask would try a call that kills it on the others."""
     waiting = list(enumerate(calls))[::-1]
-    places: dict[str, int] = {}
-    finished = as_completed(loop=client.loop)
-    while waiting or places:
-        while waiting and len(places) < max(1, len(client.nthreads())):
+    busy: dict[str, tuple[int, Any]] = {}
+    present: dict[str, int] | None = None
+    deadline, demand = math.inf, None  # a cluster's first worker may wait long in a queue
+    while waiting or busy:
+        present = _present(client, present)
+        lost = [each for each in busy if each not in present or busy[each][1].cancelled()]
+        for address in [each for each in present if each not in busy][: len(waiting)]:
             at, call = waiting.pop()
-            future = client.submit(call, pure=False)
-            places[future.key] = at
-            finished.add(future)
-        future = next(finished)
-        yield places.pop(future.key), future
+            busy[address] = at, client.get_executor(pure=False, workers=[address]).submit(call)
+        if present:
+            deadline = time.monotonic() + PATIENCE
+            wait([future for _, future in busy.values()], 1, FIRST_COMPLETED)
+        elif waiting and not lost:
+            if demand is None or demand.done():
+                print("waiting for the Dask cluster to get a worker", file=sys.stderr)
+                demand = client.submit(int)  # which makes an adaptive cluster start one
+            if time.monotonic() > deadline:
+                raise ConnectionError(f"it has had no worker for {PATIENCE} s")
+            time.sleep(0.2)
+        for address, (at, future) in list(busy.items()):
+            if address in lost or (future.done() and not future.cancelled()):
+                busy.pop(address)[1].cancel()
+                yield at, future
+
+
+def _present(client: Any, checked: dict[str, int] | None) -> dict[str, int]:
+    """The workers. Runs seed torch's global generator, so each needs a process to itself."""
+    try:
+        threads: dict[str, int] = client.nthreads()
+    except (OSError, RuntimeError):
+        raise ConnectionError("its scheduler does not answer") from None
+    if threads != checked:
+        found = client.run(lambda: hash(psutil.Process()), on_error="ignore")
+        if len(set(found.values())) < sum(threads.get(address, 1) for address in found):
+            raise RuntimeError(
+                "Dask workers must have one thread each, in processes of their own: use "
+                "--nthreads 1, or LocalCluster(processes=True, threads_per_worker=1)"
+            )
+    return threads

@@ -5,10 +5,11 @@ import io
 import math
 import os
 import statistics
+import warnings
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
+from gmicl._files import user_path
 from gmicl.estimate import Estimate
 from gmicl.experiments._tidy import MEASURED, rows_of, written
 
@@ -38,7 +39,8 @@ class Results:
 
         A spreadsheet may have saved it again in UTF-8, also with semicolons and decimal commas.
         """
-        file = Path(path, "results.csv") if Path(path).is_dir() else Path(path)
+        file = user_path(path)
+        file = file / "results.csv" if file.is_dir() else file
         try:
             return from_text(file.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError:
@@ -60,6 +62,8 @@ class Results:
         ]
         if varying:
             raise ValueError(f"several measurements match; also give {' and '.join(varying)}")
+        if len({each.get("seed") for each in rows}) < len(rows):
+            raise ValueError(f"several rows of {metric} have the same settings and seed: {rows[0]}")
         values = [each["value"] for each in rows]
         tasks = math.hypot(*(each["stderr"] for each in rows)) / len(rows)
         if not all(map(math.isfinite, values)):
@@ -71,14 +75,17 @@ class Results:
         self, metric: str, over: str, **where: Any
     ) -> tuple[list[Any], list[Estimate[float]]]:
         """The recorded values of the setting ``over``, in order, and the estimate at each."""
-        matching = Results(self._select(metric, where))
-        places = sorted(
-            {each[over] for each in matching.rows if over in each},
-            key=lambda place: (place is not None, isinstance(place, str), place),
-        )
-        if not places:
-            raise ValueError(f"{metric} has no setting {over!r}; it has {matching._columns()[:-3]}")
-        return places, [matching.estimate(metric, **{over: place}) for place in places]
+        rows = self._select(metric, where)
+        groups: dict[Any, list[dict[str, Any]]] = {}
+        for each in rows:
+            if over in each:
+                groups.setdefault(each[over], []).append(each)
+        if not groups:
+            raise ValueError(f"{metric} has no setting {over!r}; it has {self._columns(rows)[:-3]}")
+        if lacking := len(rows) - sum(map(len, groups.values())):
+            warnings.warn(f"the curve leaves out {lacking} rows that have no {over}", stacklevel=2)
+        places = sorted(groups, key=lambda at: (at is not None, isinstance(at, str), at))
+        return places, [Results(groups[place]).estimate(metric) for place in places]
 
     def to_text(self, *, exact: bool = False) -> str:
         """The table as CSV, with six digits of each value unless ``exact`` asks for all.

@@ -25,20 +25,29 @@ def complete(
     on: Workers | None = None,
     *,
     quiet: bool = False,
+    again: str = "choose another folder",
 ) -> None:
     """Train what is missing, and then measure. Each result is kept as soon as it arrives.
+
+    If the store has some of the runs, it says so, and that ``again`` is how to repeat them.
 
     Raises:
         RuntimeError: If runs failed, once all the others are done. It gives their settings.
     """
     if on is None:
         with workers(1, None) as one:
-            return complete(store, runs, device, one, quiet=quiet)
+            return complete(store, runs, device, one, quiet=quiet, again=again)
     measurements = {key_of(run.settings): run for run in runs if isinstance(run, Measurement)}
     failed: list[tuple[Run, BaseException]] = []
     for stage, wanted in (("training", trainings(runs)), ("measuring", measurements.values())):
         missing = [run for run in wanted if not store.has(run)]
         done, lost = len(wanted) - len(missing), {run for run, _ in failed}
+        if done:
+            absent: set[Run] = set(missing)
+            times = [store.report(run)["finished"] for run in wanted if run not in absent]
+            span = " to ".join(dict.fromkeys([min(times), max(times)]))
+            reused = f"reusing {done} of {len(wanted)} results in {store.folder}, from {span}"
+            print(f"{stage}: {reused}. To run them again, {again}.", file=sys.stderr)
         missing = [run for run in missing if lost.isdisjoint(getattr(run, "models", ()))]
         calls = [
             partial(perform, run, device, *map(store.checkpoint, getattr(run, "models", ())))
@@ -70,6 +79,10 @@ def _account(run: Run, error: BaseException) -> str:
     cause = f"{type(error).__name__}: {error}"
     if isinstance(error, BrokenExecutor):
         cause = "its process died, perhaps for lack of memory"
+    elif isinstance(error, CancelledError):
+        cause = "its Dask worker died or left, perhaps for lack of memory"
+    elif "daemonic processes" in cause:
+        cause += ". Start Dask's workers with the setting distributed.worker.daemon set to False"
     return ", ".join(f"{name}={value!r}" for name, value in settings.items()) + f": {cause}"
 
 

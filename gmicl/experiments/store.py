@@ -2,6 +2,9 @@
 
 import json
 import os
+import sys
+import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gmicl import checkpoints
-from gmicl._files import write_atomically
+from gmicl._files import user_path, write_atomically
 from gmicl.experiments.runs import Run, Training, key_of
 
 VERSION = 1  # of run reports, manifests and the tables beside them
@@ -46,7 +49,7 @@ class Store:
     """Each run is ``runs/KEY.json``, with ``runs/KEY.safetensors`` for a trained model."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder)
+        self.folder = user_path(folder)
         self._runs = self.folder / "runs"
 
     @contextmanager
@@ -64,6 +67,17 @@ class Store:
             for draft in self._runs.glob(".*.tmp"):  # left by a kill
                 draft.unlink()
             yield
+
+    def set_aside(self) -> None:
+        """Move all that is stored to a new folder under ``earlier``, which opens like this one."""
+        if any(self._runs.iterdir()):
+            name = f"{time.strftime('%Y-%m-%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:4]}"
+            (aside := self.folder / "earlier" / name).mkdir(parents=True)
+            for path in (self._runs, self.folder / "results.csv", self.folder / "manifest.json"):
+                if path.exists():
+                    path.rename(aside / path.name)
+            self._runs.mkdir()
+            print(f"the earlier results are kept in {aside}", file=sys.stderr)
 
     def has(self, run: Run) -> bool:
         """Whether the run is finished. A damaged file is reported now, before any long work."""

@@ -33,11 +33,12 @@ def sweep(
     scheduler: str | None = None,
     *,
     version: str | None = None,
+    rerun: bool = False,
 ) -> Results:
     """Call ``run(**settings)`` for every combination of settings, in parallel.
 
     Each result is kept as it arrives, so the same call resumes after a kill, and a larger grid
-    runs only its new points. The table is also written to ``results.csv`` in the folder.
+    runs only its new points. It says what it reuses. The table is also written to ``results.csv``.
 
     Args:
         run: Returns :class:`Scores`, or a dictionary of numbers or :class:`Estimate` values. A
@@ -51,12 +52,15 @@ def sweep(
         version: Results are reused only under the same version. By default it is made from the
             code of ``run`` and from the functions and values that it uses, but not from files
             that it reads or from installed packages.
+        rerun: Reuse nothing, as after an edit to a data file. The old files move to a new folder
+            under ``earlier``. To resume such a sweep, call it without ``rerun``.
 
     Raises:
         RuntimeError: If points failed, once all the others are done. It gives their settings.
 
     Warns:
-        UserWarning: If the folder was last used with another version of ``run``.
+        UserWarning: If the folder was last used with another version of ``run``, or if ``run``
+            carries a random generator, of which every point would get the same copy.
 
     Examples:
         >>> import tempfile, gmicl
@@ -74,21 +78,22 @@ def sweep(
     try:
         width = torch.get_default_dtype()
         copy = partial(_call_copy, packed(run), width)
-        version = fingerprint((run, str(width))) if version is None else str(version)
+        name = partial(fingerprint, (run, str(width)))
+        names = [name(), name(rough=True)] if version is None else [str(version)]
     except (pickle.PicklingError, TypeError, ValueError) as error:
         raise TypeError(
             f"run uses something that cannot be copied to other processes ({error}); "
             "make that inside run"
         ) from None
-    points = [
-        _Point(copy, dict(zip(axes, values, strict=True)), version=version)
-        for values in itertools.product(*axes.values())
-    ]
-    store = Store(folder)
+    store, quiet = Store(folder), os.environ.get("GMICL_PROGRESS") == "0"
     with store.locked(), workers(jobs, scheduler) as pool:
-        _claim(store, version, axes)
+        version = _claim(store, names, axes, rerun)
+        points = [
+            _Point(copy, dict(zip(axes, values, strict=True)), version=version)
+            for values in itertools.product(*axes.values())
+        ]
         try:
-            complete(store, points, "cpu", pool, quiet=os.environ.get("GMICL_PROGRESS") == "0")
+            complete(store, points, "cpu", pool, quiet=quiet, again="pass rerun=True")
         finally:
             results = Results(r for p in points if store.has(p) for r in store.report(p)["rows"])
             if results.rows:
@@ -167,23 +172,34 @@ def _axes(run: object, grid: object) -> dict[str, list[Any]]:
         if not values:
             raise ValueError(f"the grid has no values for {name}")
         axes[name] = list(dict.fromkeys(values))
+        if len({(value, isinstance(value, bool)) for value in values}) > len(axes[name]):
+            raise ValueError(f"{name} has True and 1, or False and 0, which a table would merge")
     return axes
 
 
-def _claim(store: Store, version: str, axes: dict[str, list[Any]]) -> None:
-    """Write the manifest, unless the folder's files are someone else's."""
-    path = store.folder / "manifest.json"
+def _claim(store: Store, names: list[str], axes: dict[str, list[Any]], rerun: bool) -> str:
+    """Write the manifest, unless the folder's files are someone else's, and return the version.
+
+    A folder that knows the function by a later one of its ``names`` is tied to the first.
+    """
+    path, version = store.folder / "manifest.json", names[0]
     try:
-        before = read_versioned(path).get("function") if path.exists() else None
+        manifest = read_versioned(path) if path.exists() else {}
     except ValueError as error:
         raise ValueError(f"{error}, or choose another folder") from None
+    before = manifest.get("function")
     if before is None and (path.exists() or path.with_name("results.csv").exists()):
         raise FileExistsError(f"{store.folder} holds results that no sweep wrote; choose another")
-    if before not in (None, version):
+    if rerun:
+        store.set_aside()
+    elif before == version or manifest.get("fingerprint", before) in names:
+        version = str(before)
+    elif before is not None:
         warnings.warn(
             f"run, or a value that it uses, has changed since the last sweep in {store.folder}, "
             "so the results of that one are not used. They stay in the folder: if the change "
             f"cannot affect them, pass version={before!r} to go on with them",
             stacklevel=3,
         )
-    write_versioned(path, {"function": version, "grid": axes})
+    write_versioned(path, {"function": version, "fingerprint": names[0], "grid": axes})
+    return version

@@ -5,14 +5,13 @@ import math
 import os
 import time
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from gmicl import checkpoints
-from gmicl._files import write_atomically
+from gmicl._files import user_path, write_atomically
 from gmicl._packing import unpack
 from gmicl.models.driver import record_of, set_record
 from gmicl.training.record import add_record, as_planned
@@ -28,7 +27,7 @@ class RunFile:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"checkpoint must be a path, got {type(path).__name__}")
         self._path, self._due = path, 0.0
-        self._content = Path(path).read_bytes() if Path(path).is_file() else None
+        self._content = user_path(path).read_bytes() if user_path(path).is_file() else None
         self._state: dict[str, Any] = {}
         self._run: dict[str, Any] = {}
         self.earlier: list[dict[str, Any]] | None = None  # the record from before this run

@@ -1,5 +1,7 @@
 """Results.read, on what gmicl writes and on what a spreadsheet makes of that."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +24,7 @@ TRICKY = [
     "1e3",
     "nan",
     "None",
+    "NA",
     "TRUE",
     " a",
     "5%",
@@ -55,7 +58,7 @@ def test_every_setting_and_digit_comes_back(cells):
         "20,'007,FALSE,error,-1234.5,0\r\n,,,,,\r\n",
         'sep=;\nN;Λ;tuned;metric;value;stderr;\n1.000;"a;b";TRUE;error;0,25;1,5E-05;\n'
         "20;'007;FALSE;error;-1.234,5;0;\n",
-        "My sweep\n\nN\tΛ\ttuned\tmetric\tvalue\tstderr\n1,000\ta;b\tTrue\terror\t25%\t0.000015\n"
+        "My sweep\n\nN\tΛ\ttuned\tMetric\tVALUE\tStderr\n1,000\ta;b\tTrue\terror\t25%\t0.000015\n"
         "20.0\t'007\tFalse\terror\t−1234.5\t0.00",
     ],
     ids=["excel", "german", "tabs"],
@@ -74,6 +77,9 @@ def test_a_spreadsheets_copy_reads_the_same(text, tmp_path):
         (b"metric,value,stderr\nerror,0,5,0,1\n", "in a column with no name"),
         (b"metric;value;stderr\nerror;1,234;0\n", "reads in two ways"),
         (b"s;metric;value;stderr\n1,125;count;5;0\n", "'1,125', which reads in two ways"),
+        (b"N;metric;value;stderr\n1.000;count;5;0\n", "line 2 .* two ways: 1.0 or 1000"),
+        (b"N\tmetric\tvalue\tstderr\n1\tcount\t1.000\t0\n", "two ways: 1.0 or 1000"),
+        (b"Metric,Value,VALUE,Stderr\n", "two columns named value"),
         ("é,metric,value,stderr\n".encode("cp1252"), "CSV UTF-8"),
     ],
 )
@@ -96,3 +102,28 @@ def test_a_curve_keeps_none_and_shows_a_seed_that_diverged():
 
 def test_a_table_that_pandas_saved_with_its_index():
     assert from_text(pd.DataFrame(ROWS[:1]).to_csv()).rows == ROWS[:1]
+
+
+def test_commas_between_cells_mean_a_decimal_point_and_a_setting_keeps_its_case():
+    (row,) = from_text("Value,metric,value,stderr\n2,m,1.125,0\n").rows
+    assert row == {"Value": 2, "metric": "m", "value": 1.125, "stderr": 0}
+
+
+@pytest.mark.parametrize("clips", [[None, 1.5], [None], [None, "NA", "null", ""]])
+def test_none_comes_back_from_pandas(clips):
+    rows = [
+        {"clip": clip, "decay": decay, "metric": "loss", "value": at, "stderr": 0}
+        for at, clip in enumerate(clips)
+        for decay in (None, 2)
+    ]
+    saved = pd.read_csv(io.StringIO(Results(rows).to_text())).to_csv(index=False)
+    assert from_text(saved).rows == rows
+
+
+def test_rows_neither_merge_nor_vanish_in_silence():
+    results = from_text("rule,N,metric,value,stderr\nLDA,,loss,1,0\nnet,5,loss,2,0\n")
+    assert "N" not in results.rows[0]
+    with pytest.warns(UserWarning, match="leaves out 1 rows that have no N"):
+        assert results.curve("loss", "N")[0] == [5]
+    with pytest.raises(ValueError, match="same settings and seed"):
+        Results(results.rows * 2).estimate("loss", rule="net")
