@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from gmicl.classifier import InContextClassifier
     from gmicl.comparison import compare
     from gmicl.experiments import sweep
+    from gmicl.language import LanguageModel
     from gmicl.table import Table
     from gmicl.theory import first_order, minimizer
 
@@ -39,6 +40,7 @@ __all__ = [
     "FullTransformer",
     "History",
     "InContextClassifier",
+    "LanguageModel",
     "LinearTransformer",
     "PosteriorPredictive",
     "Predictor",
@@ -81,6 +83,7 @@ _LATER = {
     "classifier": ("InContextClassifier",),
     "comparison": ("compare",),
     "experiments": ("sweep",),
+    "language": ("LanguageModel",),
     "plots": (),
     "table": ("Table",),
     "theory": ("first_order", "minimizer"),

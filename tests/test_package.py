@@ -20,12 +20,13 @@ def test_import_loads_no_plotting_or_book_library():
     )
     assert "torch" in loaded.stdout.split()
     later = {f"gmicl.{name}" for name in ("baselines", "claims", "experiments", "theory")}
-    assert not {"matplotlib", "ipywidgets", "sphinx", *later} & set(loaded.stdout.split())
+    libraries = {"matplotlib", "ipywidgets", "sphinx", "transformers"}
+    assert not (libraries | later) & set(loaded.stdout.split())
 
 
 LAYERS = [
     "covariance estimate tasks",
-    "attention baselines checkpoints models theory",
+    "attention baselines checkpoints language models theory",
     "classifier comparison evaluation table training",
     "claims experiments",
     "plots widgets",

@@ -1,0 +1,216 @@
+"""A pretrained language model as a predictor: prompts are written as text, and labels read back."""
+
+import os
+import string
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from gmicl import _checks
+from gmicl._checks import Array
+from gmicl._progress import progress
+from gmicl.models.predicting import softmax, usable_device
+from gmicl.tasks.prompts import check_inputs
+
+__all__ = ["LanguageModel", "as_text"]
+
+TEMPLATE = "{x}: {label}"
+CENTRE, SPREAD = 55, 13  # so that nearly every number has two digits
+BLOCK = 64  # queries at once
+
+
+def as_text(
+    x: Tensor, y: Tensor, query: Tensor, words: Sequence[str], template: str = TEMPLATE
+) -> tuple[str, list[str]]:
+    """Write one prompt's examples, and for each query a line that stops before its label."""
+    before, *after = template.split("{label}")
+    if len(after) != 1 or "{x}" not in before or "{x}" in after[0]:
+        raise ValueError(f"template must hold {{x}} and then one {{label}}, got {template!r}")
+    x, query = x.cpu().double(), query.cpu().double()
+    scale = (SPREAD / x.std(0, correction=0)).where((x != x[0]).any(0), 0)
+    numbers = (CENTRE + (torch.cat([x, query]) - x.mean(0)) * scale).tolist()
+    lines = [before.replace("{x}", " ".join(str(round(n)) for n in point)) for point in numbers]
+    examples = (f"{lines[at]}{words[k]}{after[0]}\n" for at, k in enumerate(y.tolist()))
+    return "".join(examples), lines[len(x) :]
+
+
+class LanguageModel:
+    """Ask a causal language model for each query's label. It needs the extra ``gmicl[language]``.
+
+    Each feature is shifted and scaled to have mean 55 and standard deviation 13 over the prompt's
+    examples, and rounded. The class probabilities are the softmax over the label words, at the
+    first token in which they differ. A prompt's queries share one pass over its examples, and
+    never see each other. A prompt past the model's context raises ``ValueError``.
+
+    Args:
+        name: A model's name on the Hugging Face hub, or its folder. No code of its own is run.
+        classes: The number of classes, ``c``.
+        words: A label word for each class. By default A, B, C and so on.
+        template: One example's line, with ``{x}`` for its numbers and ``{label}`` for its word.
+        device: Where the model runs, such as ``"cuda"``.
+        revision: A commit, tag or branch on the hub.
+        bfloat16: Multiply in half precision, except for the logits. Where the hardware has
+            it this is faster, and it moves probabilities by about 0.01.
+    """
+
+    def __init__(
+        self,
+        name: str | os.PathLike[str],
+        classes: int,
+        *,
+        words: Sequence[str] | None = None,
+        template: str = TEMPLATE,
+        device: str | torch.device = "cpu",
+        revision: str | None = None,
+        bfloat16: bool = False,
+    ) -> None:
+        self.name, self.classes = os.fspath(name).strip(), _checks.integer("classes", classes, 2)
+        if isinstance(words, str):
+            raise TypeError(f'words must be a list such as ["no", "yes"], got the text {words!r}')
+        given = string.ascii_uppercase[: self.classes] if words is None else words
+        self.words, self.template = [str(word).strip() for word in given], template
+        if len(self.words) != self.classes or len({*self.words} - {""}) != self.classes:
+            raise ValueError(f"words must be {self.classes} different words, got {self.words}")
+        trial = torch.arange(6.0)[:, None], torch.arange(6) % 2, torch.tensor([[1.0], [4.0]])
+        as_text(*trial, self.words, template)  # a bad template should not wait for a download
+        self.device = usable_device(device)
+        self.tokenizer, self.model = _load(self.name, revision)
+        self.model.to(self.device)
+        self._shares = self._can_share(self._tokens(*trial)[0])
+        if bfloat16:
+            body = self.model.base_model
+            body.forward = torch.autocast(self.device.type, torch.bfloat16)(body.forward)
+            for part in body.modules():
+                if type(part).__name__ in ("Linear", "Conv1D"):  # spares a cast in every pass
+                    part.bfloat16()
+
+    def __repr__(self) -> str:
+        return f"LanguageModel({self.name!r}, classes={self.classes})"
+
+    def text(self, x: Array, y: Array, query: Array) -> list[list[str]]:
+        """What the model continues with a label word, for each prompt and each of its queries."""
+        prompts = zip(*check_inputs(x, y, query, classes=self.classes), strict=True)
+        written = (as_text(*prompt, self.words, self.template) for prompt in prompts)
+        return [[examples + line for line in lines] for examples, lines in written]
+
+    @torch.no_grad()
+    def predict(self, x: Array, y: Array, query: Array) -> Float[Tensor, "B Q c"]:
+        """Return class probabilities, ``(B, Q, c)``, in float64 on the CPU."""
+        x, y, query = check_inputs(x, y, query, classes=self.classes)
+        found: list[Tensor] = []
+        with progress(self.name, "query") as report:
+            for prompt in zip(x, y, query, strict=True):
+                stems, answers = self._tokens(*prompt)
+                longest = max(map(len, stems))
+                # A mask of ours would override a window of the model's own.
+                shares = self._shares and longest <= self._limit("sliding_window", "window_size")
+                if not shares:
+                    warnings.warn(f"{self.name} needs a slow pass for each query", stacklevel=3)
+                rows = self._together(stems) if shares else self._apart(stems)
+                for logits, tokens in zip(rows, answers, strict=True):
+                    found.append(softmax(logits[tokens]))
+                    report(len(found), len(x) * len(stems))
+        return torch.stack(found).view(len(x), -1, self.classes)
+
+    def _limit(self, *names: str) -> float:
+        config = self.model.config.get_text_config()
+        return min(getattr(config, name, None) or torch.inf for name in names)
+
+    def _tokens(self, x: Tensor, y: Tensor, query: Tensor) -> tuple[list[Any], list[list[int]]]:
+        """For each query, the tokens up to where the label words part, and each word's next."""
+        examples, lines = as_text(x, y, query, self.words, self.template)
+        stems, answers = [], []
+        context = self._limit("max_position_embeddings", "max_seq_len")
+        for line in lines:
+            # Whole texts, since a token may span the end of the line and the start of the word.
+            texts = [examples + line + word for word in self.words]
+            endings = self.tokenizer(texts, verbose=False).input_ids
+            stems.append(stem := endings[0][: _shared(endings)])
+            answers.append([each[len(stem)] for each in endings if len(each) > len(stem)])
+            if len(set(answers[-1])) < self.classes:
+                raise ValueError(
+                    f"the tokeniser of {self.name} cannot tell the words {self.words} apart by "
+                    "one token; choose words that start differently"
+                )
+            if len(stem) > context:
+                raise ValueError(
+                    f"a prompt of {len(x):,} examples takes {len(stem):,} tokens, but the context "
+                    f"of {self.name} holds {context:,}; use fewer examples or a shorter template"
+                )
+        return stems, answers
+
+    def _logits(self, tokens: list[int], keep: int | Tensor = 1, **inputs: Any) -> Any:
+        ids = torch.tensor([tokens], device=self.device)
+        return self.model(ids, logits_to_keep=keep, **inputs).logits[0]
+
+    def _apart(self, stems: list[list[int]]) -> Iterator[Tensor]:
+        """The next token's logits after each stem, by a pass for each."""
+        return (self._logits(stem, use_cache=False)[-1] for stem in stems)
+
+    def _together(self, stems: list[list[int]]) -> Iterator[Tensor]:
+        """The same, by one pass over what the stems share, and then blocks of their tails."""
+        from transformers import DynamicCache
+
+        cache, start = DynamicCache(), _shared([stem[:-1] for stem in stems])
+        self._logits(stems[0][:start], cache=cache, use_cache=True)
+        for first in range(0, len(stems), BLOCK):
+            block = enumerate(stems[first : first + BLOCK])
+            tails = [(stem[at], at, q) for q, stem in block for at in range(start, len(stem))]
+            tokens, place, owner = torch.tensor(tails, device=self.device).T
+            # Every tail takes the positions just after the examples, and sees them and itself.
+            hidden = (owner[:, None] != owner) | (place[:, None] < place)
+            mask = nn.functional.pad(hidden * -1e30, (start, 0))[None, None]
+            ends = owner.bincount().cumsum(0) - 1
+            inputs = {"attention_mask": mask, "position_ids": place[None], "cache": cache}
+            yield from self._logits(tokens.tolist(), ends, use_cache=True, **inputs)
+            cache.crop(-len(tails))
+
+    @torch.no_grad()
+    def _can_share(self, stems: list[list[int]]) -> bool:
+        """Recurrent models, and those that read positions from the mask, fail this trial."""
+        apart = torch.stack(list(self._apart(stems)))
+        try:
+            together = torch.stack(list(self._together(stems)))
+            return bool((together - apart).abs().max() < 1e-3 * apart.std())
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            return False
+
+
+def _shared(rows: list[list[int]]) -> int:
+    """How many tokens these rows have in common at their start."""
+    return len(list(takewhile(lambda tokens: len(set(tokens)) == 1, zip(*rows, strict=False))))
+
+
+def _load(name: str, revision: str | None) -> tuple[Any, Any]:
+    """A model's tokeniser, and the model in float32."""
+    try:
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+    except ImportError:
+        raise ImportError(
+            "a language model needs the extra gmicl[language]: in the project's folder, "
+            'run pip install ".[language]"'
+        ) from None
+    source = Path(name).expanduser() if name.startswith("~") else name
+    options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+    try:
+        model = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32, **options)
+        return AutoTokenizer.from_pretrained(source, **options), model
+    except (OSError, ValueError) as error:
+        # The library reports a refusal as a lost connection, so its first cause has to decide.
+        first: Any = error
+        while first.__cause__ and not hasattr(first, "response"):
+            first = first.__cause__
+        refused = hasattr(first, "response") and first.response.status_code in (401, 403, 404)
+        if "couldn't connect" in str(error) and not refused:
+            raise ConnectionError(
+                f"cannot reach the Hugging Face hub, and {name} has not been downloaded; "
+                "connect, or give a model's folder"
+            ) from error
+        cause = "no such folder, and the hub offers no such model" if refused else str(error)
+        raise ValueError(f"cannot load {name!r}: {cause.splitlines()[0]}") from error

@@ -1,0 +1,210 @@
+"""LanguageModel, on tiny random models against a literal reading, and on the real GPT-2."""
+
+import http.server
+import json
+import string
+import sys
+import threading
+
+import huggingface_hub
+import pytest
+import tokenizers
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gmicl
+from gmicl import LanguageModel, _progress, language
+
+SIZES = {"vocab_size": 100, "hidden_size": 16, "num_hidden_layers": 2, "initializer_range": 0.3}
+SIZES |= {"bos_token_id": 0, "eos_token_id": 0}
+HEADS = {"num_attention_heads": 2, "max_position_embeddings": 128}
+ROTARY = HEADS | {"num_key_value_heads": 1, "intermediate_size": 32}
+KINDS = {
+    "gpt2": HEADS,
+    "llama": ROTARY,
+    "mistral": ROTARY | {"sliding_window": 70},
+    "bloom": {"num_attention_heads": 2},  # its positions come from the mask
+}
+PRIOR = gmicl.TaskPrior([1, 4], classes=3)
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    """A folder for each kind of model, whose tokens are characters."""
+    root = tmp_path_factory.mktemp("models")
+    letters = tokenizers.models.BPE({each: at for at, each in enumerate(string.printable)}, [])
+    tokenizer = transformers.TokenizersBackend(tokenizer_object=tokenizers.Tokenizer(letters))
+    for kind, settings in KINDS.items():
+        config = transformers.AutoConfig.for_model(kind, **SIZES, **settings)
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            transformers.AutoModelForCausalLM.from_config(config).save_pretrained(root / kind)
+        tokenizer.save_pretrained(root / kind)
+    return root
+
+
+@pytest.fixture(scope="module")
+def reader(folders):
+    return LanguageModel(folders / "llama", 3)
+
+
+@torch.no_grad()
+def literal(reader, p, spaced=False):
+    """One plain pass over each text. A ``spaced`` tokeniser joins a space to the next word."""
+
+    def ids(text):
+        return reader.tokenizer(text).input_ids
+
+    words = [ids(" " * spaced + word)[0] for word in reader.words]
+    texts = [text for each in reader.text(p.x, p.y, p.query) for text in each]
+    logits = [reader.model(torch.tensor([ids(t.rstrip(" " * spaced))])).logits for t in texts]
+    probs = torch.stack([each[0, -1, words] for each in logits]).double().softmax(-1)
+    return probs.view(len(p), -1, len(words))
+
+
+def test_the_text_is_as_documented(folders):
+    x, y, query = [[[0, 10], [2, 30]]], [[1, 0]], [[[1, 20], [11, -30]]]
+    assert LanguageModel(folders / "gpt2", 2).text(x, y, query) == [
+        ["42 42: B\n68 68: A\n55 55: ", "42 42: B\n68 68: A\n185 -10: "]
+    ]
+    own = LanguageModel(folders / "gpt2", 2, words=[" no", 1], template="{{x}} is {label}.")
+    assert own.text(x, y, query)[0][0] == "{42 42} is 1.\n{68 68} is no.\n{55 55} is "
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "mistral"])
+def test_the_shared_pass_agrees_with_a_pass_for_each_query(folders, kind, monkeypatch):
+    monkeypatch.setattr(language, "BLOCK", 8)
+    reader, p = LanguageModel(folders / kind, 3), PRIOR.draw(2, 6, 20)
+    p.query[0, 0] *= 100  # a longer line than the others
+    passes = []
+    reader.model.register_forward_hook(lambda *_: passes.append(1))
+    found = reader.predict(p.x, p.y, p.query)
+    assert len(passes) == 2 * (1 + 3)
+    assert found.std(1).min() > 1e-3
+    torch.testing.assert_close(found, literal(reader, p), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["bloom", "mistral"])
+def test_a_model_that_cannot_share_is_right_and_says_that_it_is_slow(folders, kind):
+    reader, p = LanguageModel(folders / kind, 3), PRIOR.draw(1, 12, 3)
+    with pytest.warns(UserWarning, match="a slow pass for each query"):
+        found = reader.predict(p.x, p.y, p.query)
+    torch.testing.assert_close(found, literal(reader, p), atol=1e-5, rtol=0)
+
+
+@given(st.integers(0, 99), st.integers(1, 8), st.integers(-9, 9), st.floats(-100, 100))
+def test_neither_units_nor_other_queries_matter(reader, seed, length, power, shift):
+    p, units = PRIOR.draw(1, length, 3, seed), torch.tensor([10.0**power, 3], dtype=torch.float64)
+    alone = reader.predict((p.x + shift) * units, p.y, (p.query[:, 1:2] + shift) * units)
+    among = reader.predict(p.x, p.y, p.query)[:, 1:2]
+    torch.testing.assert_close(alone, among, atol=1e-5, rtol=0)
+
+
+def test_words_are_read_where_they_part(folders):
+    p = PRIOR.draw(1, 4, 3)
+    long = LanguageModel(folders / "llama", 3, words=["no. 1", "no. 2", "no. 3"])
+    short = LanguageModel(folders / "llama", 3, words=[1, 2, 3], template="{x}: no. {label}")
+    found = long.predict(p.x, p.y, p.query)
+    torch.testing.assert_close(found, literal(short, p), atol=1e-5, rtol=0)
+
+
+def test_evaluate_and_compare_take_it_and_it_shows_progress(reader, monkeypatch, capsys):
+    table = gmicl.compare({"it": reader, "LDA": gmicl.LDA(3)}, PRIOR, 5, count=3, queries=2)
+    assert 0 < table.score("it", 5).value < 1
+    monkeypatch.setenv("GMICL_PROGRESS", "1")
+    monkeypatch.setattr(_progress, "DELAY", 0)
+    p = PRIOR.draw(3, 5, 2)
+    expected = gmicl.inference_error(literal(reader, p), p.posterior).mean()
+    assert gmicl.evaluate(reader, p).error.value == pytest.approx(float(expected), abs=1e-5)
+    assert "query" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama"])
+def test_bfloat16_is_close_and_not_the_same(folders, kind):
+    p = PRIOR.draw(1, 6, 8)
+    half, full = (LanguageModel(folders / kind, 3, bfloat16=each) for each in (True, False))
+    assert 1e-5 < (half.predict(p.x, p.y, p.query) - literal(full, p)).abs().mean() < 0.02
+
+
+def test_a_prompt_may_fill_the_context_and_no_more(folders):
+    reader = LanguageModel(folders / "gpt2", 2, words=["aaaaaaaa", "b"])
+    x, query = [[[0.0]] * 20], [[[0.0]] * 64]  # a query takes 4 tokens, an example 13 or 6
+    with pytest.raises(ValueError, match=r"20 examples takes 131 tokens.* holds 128"):
+        reader.predict(x, [[0] + [1] * 19], query)
+    reader.words = ["aaaaa", "b"]
+    assert reader.predict(x, [[0] + [1] * 19], query).shape == (1, 64, 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"words": ["a", "b"]}, "3 different words"),
+        ({"words": ["a", "b", "a "]}, "3 different words"),
+        ({"words": ["a", "b", ""]}, "3 different words"),
+        ({"words": "a,b"}, "must be a list"),
+        ({"words": ["cat", "cow", "dog"]}, "cannot tell the words"),
+        ({"words": ["a", "ab", "ac"]}, "cannot tell the words"),
+        ({"template": "{x}"}, "template must hold"),
+        ({"template": "{label}: {x}"}, "template must hold"),
+        ({"device": "gpu"}, "device 'gpu'"),
+    ],
+)
+def test_a_bad_option_is_named(folders, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        LanguageModel(folders / "gpt2", 3, **options)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(ImportError, match=r"gmicl\[language\]"):
+        LanguageModel("openai-community/gpt2", 2)
+
+
+def test_a_folder_without_a_model_or_with_its_own_code_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="cannot load"):
+        LanguageModel(tmp_path, 2)
+    (tmp_path / "own.py").write_text("raise SystemExit('its code ran')")
+    code = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": code}))
+    with pytest.raises(ValueError, match=r"cannot load.*custom code"):
+        LanguageModel(tmp_path, 2)
+
+
+def test_no_network_is_told_from_an_unknown_name(monkeypatch):
+    class Empty(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(404)
+
+        do_GET = do_HEAD
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Empty) as hub:
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"http://127.0.0.1:{hub.server_port}"
+        constants = huggingface_hub.constants
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr("transformers.utils.hub.hf_api", huggingface_hub.HfApi)
+        with pytest.raises(ValueError, match="the hub offers no such model"):
+            LanguageModel("nobody/nothing", 2)
+        hub.shutdown()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(ConnectionError, match="cannot reach the Hugging Face hub"):
+        LanguageModel("nobody/nothing", 2)
+
+
+def test_the_real_gpt2_shares_its_pass_and_learns_an_easy_task():
+    try:
+        reader = LanguageModel("openai-community/gpt2", 2)
+    except ConnectionError as error:
+        pytest.skip(str(error))
+    task = gmicl.Tasks([[-9], [9]], [1])
+    p = task.prompts(6, 2)
+    found = reader.predict(p.x, p.y, p.query)
+    torch.testing.assert_close(found, literal(reader, p, spaced=True), atol=1e-4, rtol=0)
+    p = task.prompts(24, 16)
+    found = reader.predict(p.x, p.y, p.query)[0, :, 1]
+    assert found[p.query_label[0] == 1].mean() > found[p.query_label[0] == 0].mean() + 0.2
