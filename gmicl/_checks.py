@@ -14,8 +14,8 @@ from torch import Tensor
 Array: TypeAlias = Tensor | ArrayLike
 Option = TypeVar("Option", bound=str)
 
-_MEMORY = psutil.virtual_memory().total
 _BYTES = 3 * 8  # for a float64 and two temporaries
+ROOM = psutil.virtual_memory().total // _BYTES  # how many numbers this machine can work with
 
 
 def _scalar(name: str, value: Any) -> Any:
@@ -28,7 +28,7 @@ def _scalar(name: str, value: Any) -> Any:
 
 def integer(name: str, value: Any, minimum: int = 1) -> int:
     """Return a whole number; ``1e4`` and NumPy integers count."""
-    value = _scalar(name, value)
+    value = value if type(value) is int else _scalar(name, value)
     if not isinstance(value, int) and not (math.isfinite(value) and value == int(value)):
         raise ValueError(f"{name} must be a whole number, got {value}")
     if value < minimum:
@@ -153,16 +153,10 @@ def _rounding(values: Tensor) -> float:
     return next((torch.finfo(w).eps for w in widths if values.to(w).double().equal(values)), 0.0)
 
 
-def has_room(size: int) -> bool:
-    """Whether this machine can work with ``size`` float64 numbers."""
-    return _BYTES * size <= _MEMORY
-
-
 def fits(request: str, size: int) -> None:
     """Refuse a request for ``size`` float64 numbers that this machine cannot hold."""
-    if not has_room(size):
-        needed = _BYTES * size
+    if size > ROOM:
         raise ValueError(
-            f"{request} needs about {needed / 1e9:,.0f} GB of memory, "
-            f"and this machine has {_MEMORY / 1e9:.0f} GB"
+            f"{request} needs about {_BYTES * size / 1e9:,.0f} GB of memory, "
+            f"and this machine has {_BYTES * ROOM / 1e9:.0f} GB"
         )

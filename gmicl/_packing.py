@@ -5,12 +5,13 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-VERSION = 1
+VERSION = 2  # of a file that holds a run; a model alone is written as version 1
 
 
 def pack(state: Mapping[str, Any], about: dict[str, Any]) -> bytes:
@@ -32,7 +33,7 @@ def pack(state: Mapping[str, Any], about: dict[str, Any]) -> bytes:
                 f"{name} is {value!r:.40}, but a checkpoint holds only tensors and what JSON keeps "
                 "exactly: numbers, strings, lists, and dictionaries with strings for keys"
             )
-    about = {"version": VERSION, **about} | ({"extra_state": extra} if extra else {})
+    about = {"version": 1, **about} | ({"extra_state": extra} if extra else {})
     about["sha256"] = _checksum(weights, about)
     return safetensors.torch.save(weights, {"gmicl": json.dumps(about)})
 
@@ -67,6 +68,38 @@ def unpack(content: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
     if about.keys() - known or stated not in (None, _checksum(weights, about)):
         raise ValueError("it is damaged: its checksum does not match its content")
     return weights | about.get("extra_state", {}), about
+
+
+def flattened(value: Any, tensors: dict[str, Any]) -> Any:
+    """Nested containers as JSON data that keeps their types. Their tensors go into ``tensors``."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bool | int | float | str | None):
+        return value
+    if isinstance(value, np.ndarray):
+        return {"array": flattened(torch.from_numpy(value.copy()), tensors)}
+    if isinstance(value, Tensor):
+        tensors[name := f"state/{len(tensors)}"] = value
+        return {"cpu" if value.is_cpu else "device": name}
+    if type(value) in (list, tuple, dict):
+        items = value.items() if type(value) is dict else value
+        return {type(value).__name__: [flattened(item, tensors) for item in items]}
+    raise TypeError(
+        f"a checkpoint cannot hold {value!r:.40}: it is not made of tensors and numbers"
+    )
+
+
+def restored(data: Any, tensors: Mapping[str, Tensor], device: torch.device) -> Any:
+    """Undo :func:`flattened`. Tensors that were not on the CPU go to ``device``."""
+    if not isinstance(data, dict):
+        return data
+    ((kind, content),) = data.items()
+    if kind == "array":
+        return restored(content, tensors, device).numpy()
+    if kind in ("cpu", "device"):
+        return tensors[content].to("cpu" if kind == "cpu" else device)
+    items = [restored(item, tensors, device) for item in content]
+    return {"list": list, "tuple": tuple, "dict": dict}[kind](items)
 
 
 def _storable(tensor: Tensor) -> bool:

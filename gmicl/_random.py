@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,19 +11,15 @@ from torch import Tensor
 from gmicl import _checks
 
 
-def _sequence(seed: int, purpose: str, index: int) -> np.random.SeedSequence:
-    key = (zlib.crc32(purpose.encode()), index)
-    return np.random.SeedSequence(_checks.integer("seed", seed, 0), spawn_key=key)
-
-
 def stream(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
     """Return a generator independent of those of any other purpose or index."""
-    return np.random.default_rng(_sequence(seed, purpose, index))
+    seed, key = _checks.integer("seed", seed, 0), (zlib.crc32(purpose.encode()), index)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
 def subseed(seed: int, purpose: str, index: int = 0) -> int:
     """Return a seed to hand on. It has 32 bits, which every library's generator accepts."""
-    return int(_sequence(seed, purpose, index).generate_state(1)[0])
+    return int(stream(seed, purpose, index).bit_generator.seed_seq.generate_state(1)[0])
 
 
 def normal(rng: np.random.Generator, *shape: int) -> Tensor:
@@ -32,29 +27,32 @@ def normal(rng: np.random.Generator, *shape: int) -> Tensor:
     return torch.from_numpy(rng.standard_normal(shape))
 
 
-def categorical(rng: np.random.Generator, probs: Tensor, *shape: int) -> Tensor:
-    """Draw labels by the inverse distribution function; the last axis of ``shape`` repeats."""
-    edges = probs.cumsum(-1)[..., :-1].contiguous()
-    return torch.searchsorted(edges, torch.from_numpy(rng.random(shape)), right=True)
-
-
 class Stream:
-    """Random tensors in float64 on the CPU, as scores and theory need them."""
+    """Random tensors. By default NumPy draws them in float64, and releases keep their values.
 
-    def __init__(self, seed: int, purpose: str) -> None:
-        self.rng = stream(seed, purpose)
+    Training needs speed instead: given ``like``, torch draws them on its device and in its width.
+    """
 
-    def place(self, values: Tensor) -> Tensor:
-        """Move numbers to where the draws are."""
-        return values
+    def __init__(self, seed: int, purpose: str, like: Tensor | None = None) -> None:
+        self.rng, self._like = stream(seed, purpose), like
+        if like is not None:
+            self._generator = torch.Generator(like.device)
+            self._generator.manual_seed(int(self.rng.integers(2**63)))
 
     def normal(self, *shape: int) -> Tensor:
         """Standard normal numbers."""
-        return normal(self.rng, *shape)
+        if self._like is None:
+            return normal(self.rng, *shape)
+        return self._like.new_empty(shape).normal_(generator=self._generator)
 
     def labels(self, probs: Tensor, *shape: int) -> Tensor:
-        """As :func:`categorical`."""
-        return categorical(self.rng, probs, *shape)
+        """Labels, by the inverse distribution function. The last axis of ``shape`` repeats."""
+        if self._like is None:
+            uniform = torch.from_numpy(self.rng.random(shape))
+        else:
+            uniform = self._like.new_empty(shape).uniform_(generator=self._generator)
+        edges = probs.cumsum(-1)[..., :-1].contiguous().to(uniform)
+        return torch.searchsorted(edges, uniform, right=True)
 
     def wishart_root(self, freedom: Tensor, dim: int) -> Tensor:
         """Bartlett's factors A: AAᵀ is the scatter of ``freedom[b]`` standard normal points.
@@ -64,27 +62,7 @@ class Stream:
         below = self.normal(len(freedom), dim, dim).tril_(-1)
         left = (freedom[:, None] - torch.arange(dim)).clamp_min(0)
         diagonal = torch.from_numpy(2 * self.rng.standard_gamma(left.numpy() / 2)).sqrt()
-        return below * self.place(left[:, None].sign()) + self.place(diagonal).diag_embed()
-
-
-class DeviceStream(Stream):
-    """The same laws by torch, on any device and in any width, which training needs for speed."""
-
-    def __init__(self, seed: int, purpose: str, device: torch.device, dtype: torch.dtype) -> None:
-        super().__init__(seed, purpose)
-        self._where: dict[str, Any] = {"device": device, "dtype": dtype}
-        self._generator = torch.Generator(device).manual_seed(int(self.rng.integers(2**63)))
-
-    def place(self, values: Tensor) -> Tensor:
-        return values.to(self._where["dtype"]).to(self._where["device"])  # MPS has no float64
-
-    def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, generator=self._generator, **self._where)
-
-    def labels(self, probs: Tensor, *shape: int) -> Tensor:
-        edges = self.place(probs.cumsum(-1)[..., :-1].contiguous())
-        uniform = torch.rand(shape, generator=self._generator, **self._where)
-        return torch.searchsorted(edges, uniform, right=True)
+        return below * left[:, None].sign().to(below) + diagonal.to(below).diag_embed()
 
 
 @contextmanager

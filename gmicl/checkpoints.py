@@ -9,8 +9,10 @@ from torch import Tensor, nn
 
 from gmicl._files import user_path, write_atomically
 from gmicl._packing import pack, unpack
-from gmicl.models.driver import Driver, rebuild, record_of, set_record
+from gmicl.models.driver import architecture, rebuild, record_of, set_record
 from gmicl.models.predicting import unwrapped
+
+__all__ = ["RUN", "architecture", "from_bytes", "load", "save", "to_bytes"]
 
 RUN = "gmicl.run/"  # starts the names of what an unfinished run needs beside the model
 
@@ -50,24 +52,19 @@ def load(path: str | os.PathLike[str], into: nn.Module | None = None) -> nn.Modu
         raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
 
 
-def architecture(model: nn.Module) -> dict[str, Any]:
-    """A model's class and, for a built-in one or its subclass, the sizes that it was given."""
-    return Driver(model).architecture()
-
-
 def to_bytes(
-    model: nn.Module, run: dict[str, Any] | None = None, tensors: Mapping[str, Any] | None = None
+    model: nn.Module, about: dict[str, Any] | None = None, tensors: Mapping[str, Any] | None = None
 ) -> bytes:
-    """The content of a checkpoint, with a description and the state of its ``run`` if given."""
+    """The content of a checkpoint, with any more fields and tensors that a run needs."""
     if not isinstance(model, nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, got {type(model).__name__}")
     model = unwrapped(model)
     state = model.state_dict()
     _check_weights(model, state)
-    about = {"architecture": architecture(model), "training": record_of(model)}
+    about = {"architecture": architecture(model), "training": record_of(model), **(about or {})}
     state = {_plain(key): value for key, value in state.items()}
     state |= {RUN + key: value for key, value in (tensors or {}).items()}
-    return pack(state, about | ({"run": run} if run else {}))
+    return pack(state, about)
 
 
 def _plain(key: str) -> str:

@@ -1,8 +1,10 @@
 """Score any predictor on any source."""
 
+import copy
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal, TypeAlias
 
 import torch
@@ -11,11 +13,12 @@ from torch import Tensor, nn
 
 from gmicl import _checks, _random
 from gmicl._checks import Array
+from gmicl._progress import progress
 from gmicl.estimate import Estimate, tally
 from gmicl.models.driver import Driver
 from gmicl.models.predicting import Predictor, check_sizes, classes_of, placement, predict
 from gmicl.tasks.prompts import Prompts, check_fixed
-from gmicl.tasks.sources import Sampler, Source, slices
+from gmicl.tasks.sources import Sampler, Source
 from gmicl.tasks.summaries import EXAMPLES, Batch
 
 Metric: TypeAlias = Literal["error", "total_variation", "excess_loss", "log_loss", "accuracy"]
@@ -128,7 +131,7 @@ def evaluate(
 ) -> Scores:
     """Score a predictor on fresh prompts, or on a fixed sample.
 
-    A :class:`SparseTransformer` on a prior or on fixed tasks is scored through class sums drawn
+    On a prior or on fixed tasks, the models with linear attention are scored through sums drawn
     from their exact distribution, at the same cost for any length.
 
     Args:
@@ -157,16 +160,21 @@ def evaluate(
     if isinstance(source, Prompts):
         check_fixed(source, length)
         count, classes = len(source), classes_of(predictor, source)
-        batches = slices(source, classes)
+        batches = _slices(source, classes)
     else:
         sampler = Sampler(source, length, queries)
         count, classes = _checks.integer("count", count), sampler.classes
         check_sizes(predictor, sampler.dim, classes)
         batches = (batch for batch, _ in sampler.batches(count, seed, "evaluate", summary))
 
+    wide = (
+        copy.deepcopy(driver.module).cpu().double() if driver and summary is not EXAMPLES else None
+    )
+
     def scored(batch: Batch) -> dict[str, Tensor]:
-        if driver and summary is not EXAMPLES:
-            return task_scores(driver.probabilities(batch), batch)
+        if wide is not None:
+            logits = Driver(wide).logits(batch.map(lambda part: part.cpu().double()), classes)
+            return task_scores(_checks.floats("the prediction", logits).softmax(-1), batch)
         x, y = batch.summary
         return task_scores(predict(predictor, x, y, batch.query, classes), batch)
 
@@ -181,3 +189,13 @@ def evaluate(
         whole["log_loss"],
         whole["accuracy"],
     )
+
+
+def _slices(prompts: Prompts, classes: int) -> Iterator[Batch]:
+    """Go through a fixed sample in chunks that a deep model has room for."""
+    (count, length, dim), whole = prompts.x.shape, EXAMPLES.of(prompts, classes)
+    size = EXAMPLES.chunk_size(length, prompts.query.shape[1], dim, 1)
+    with progress("evaluate", "task") as report:
+        for start in range(0, count, size):
+            report(start, count)
+            yield whole.map(itemgetter(slice(start, start + size)))

@@ -11,8 +11,8 @@ from gmicl import _checks
 from gmicl._checks import Array
 from gmicl._overrides import untouched
 from gmicl.models.predicting import placed, softmax
-from gmicl.models.recipe import OptimizerName, Recipe, standard_optimizers
-from gmicl.tasks.prompts import check_inputs, chunk_size, membership
+from gmicl.models.recipe import Recipe, standard_optimizers
+from gmicl.tasks.prompts import check_inputs, chunk_size
 from gmicl.tasks.summaries import EXAMPLES, Batch, Summary
 
 BUILT_IN: dict[str, type["Transformer"]] = {}  # filled as the package defines them
@@ -36,6 +36,7 @@ class Transformer(nn.Module):
 
     recipe = Recipe()
     _reads: ClassVar[Summary] = EXAMPLES
+    _watched: ClassVar[str | None] = None  # names the weights whose path a history keeps
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -76,10 +77,6 @@ class Transformer(nn.Module):
         x, y, query = check_inputs(x, y, query, self.dim, self.classes)
         return placed(self, x, y, query)
 
-    def _tokens(self, x: Tensor, y: Tensor, gain: float = 1) -> Float[Tensor, "B M d+c"]:
-        """The examples' columns of the embedding matrix, as rows."""
-        return torch.cat([x, gain * membership(y, self.classes).mT.to(x)], -1)
-
     # A model defines these three.
 
     @staticmethod
@@ -94,27 +91,11 @@ class Transformer(nn.Module):
     def _trace(self, x: Tensor, y: Tensor, query: Tensor) -> Trace:
         raise NotImplementedError
 
-    # And it may override these two.
+    # And it may override this.
 
-    def _begin(self, first: "Start") -> list[Optimizer]:
-        """Learn what it needs from the first batch, and choose the optimisers."""
-        return first.optimizers(self)
+    def _begin(self, first: Batch, recipe: Recipe | None, lr: float | None) -> list[Optimizer]:
+        """Learn what it needs from a run's first batch, and make the optimisers of its recipe.
 
-    def _watched(self) -> Tensor | None:
-        """The weights whose path a history keeps."""
-        return None
-
-
-class Start(NamedTuple):
-    """What a model is told as a run starts."""
-
-    batch: Batch
-    gaussian: bool  # whether the data is known to be
-    optimizer: OptimizerName | None  # None if the user brings one
-    lr: float | None
-    default_size: bool  # whether the amount of training is the recipe's
-
-    def optimizers(self, model: nn.Module, *for_adam: Tensor) -> list[Optimizer]:
-        """The usual optimisers."""
-        name = self.optimizer
-        return standard_optimizers(model, name, self.lr, for_adam) if name else []
+        There is no recipe if the user brings an optimiser.
+        """
+        return standard_optimizers(self, recipe, lr)

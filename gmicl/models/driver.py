@@ -1,77 +1,64 @@
 """One view of any module, so that training, scoring and saving need know no model."""
 
-import copy
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 from torch.optim import Optimizer
 
-from gmicl import _checks
 from gmicl._overrides import untouched
-from gmicl.models.base import BUILT_IN, Start, Transformer
-from gmicl.models.predicting import check_logits, softmax, unwrapped
+from gmicl.models.base import BUILT_IN, Transformer
+from gmicl.models.predicting import check_logits, unwrapped
+from gmicl.models.recipe import Recipe, standard_optimizers
 from gmicl.tasks.summaries import EXAMPLES, Batch
 
-_ENTRIES = ("forward", "predict", "__call__")
-_SHARED = nn.parallel.DistributedDataParallel
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
 class Driver:
-    """Any module, as training, scoring and saving see it. A plain one gets plain defaults.
+    """Any module, as training and scoring see it. A plain one gets plain defaults.
 
     Attributes:
         module: The module without torch's wrappers.
         summary: What to draw for it.
+        logits: Runs it on a batch of that summary, given the number of classes.
+        begin: As ``Transformer._begin``.
+        watched: Gives the weights whose path a history keeps, if there are any.
+        group: The processes that share its gradients, if there are any.
     """
 
     def __init__(self, model: nn.Module) -> None:
-        self._model, self.module = model, unwrapped(model)
-        self._own = self.module if isinstance(self.module, Transformer) else None
-        hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
-        hooked = any(getattr(each, name) for each in (model, self.module) for name in hooks)
+        self.module = own = unwrapped(model)
+        shared = (each for each in model.modules() if isinstance(each, DistributedDataParallel))
+        self.group = next((each.process_group for each in shared), None)
+        self.summary, self.watched = EXAMPLES, None
+        self.logits: Callable[[Batch, int], Tensor]
+        self.logits = lambda b, classes: check_logits(model(*b.summary, b.query), b.query, classes)
+        self.begin: Callable[[Batch, Recipe | None, float | None], list[Optimizer]]
+        self.begin = lambda first, recipe, lr: standard_optimizers(own, recipe, lr)
+        if not isinstance(own, Transformer):
+            return
+        self.begin = own._begin
+        self.watched = partial(getattr, own, own._watched) if own._watched else None
         # Going straight to a summary must skip none of a user's methods or hooks. Nor may it skip
         # a wrapper that shares gradients, or one that was put there to speed up a literal pass.
-        self._direct: Transformer | None = None
-        self._wide: Transformer | None = None
-        if self._own and not hooked and untouched(self._own, Transformer, *_ENTRIES):
-            cheaper = self._own._reads is not EXAMPLES
-            if model is self.module or (cheaper and not isinstance(model, _SHARED)):
-                self._direct = self._own
-        self.summary = self._direct._reads if self._direct else EXAMPLES
+        hooked = any(getattr(each, name) for each in (model, own) for name in _HOOKS)
+        needed = self.group is not None or (model is not own and own._reads is EXAMPLES)
+        if untouched(own, Transformer, "forward", "predict", "__call__") and not (hooked or needed):
+            self.summary = own._reads
+            self.logits = lambda b, classes: own._logits(b.summary, b.query)
 
-    def logits(self, batch: Batch, classes: int) -> Tensor:
-        """Run the model on a batch that is already on its device."""
-        if self._direct:
-            return self._direct._logits(batch.summary, batch.query)
-        return check_logits(self._model(*batch.summary, batch.query), batch.query, classes)
 
-    def probabilities(self, batch: Batch) -> Tensor:
-        """Score a batch of a summary other than the examples, in float64 on the CPU."""
-        assert self._direct is not None
-        if not self._wide:
-            self._wide = copy.deepcopy(self._direct).cpu().double()
-        wide = batch.map(lambda part: part.cpu().double())
-        return softmax(
-            _checks.floats("the prediction", self._wide._logits(wide.summary, wide.query))
-        )
-
-    def begin(self, first: Start) -> list[Optimizer]:
-        """Let the model prepare for training, and return its optimisers."""
-        return self._own._begin(first) if self._own else first.optimizers(self.module)
-
-    def watched(self) -> Tensor | None:
-        """The weights whose path a history keeps."""
-        return self._own._watched() if self._own else None
-
-    def architecture(self) -> dict[str, Any]:
-        """The class and, for a built-in one or its subclass, the sizes that it was given."""
-        kind = type(self.module)
-        ours = next((each for each in kind.__mro__ if each in BUILT_IN.values()), None)
-        sizes = inspect.signature(ours._least_weights).parameters if ours else ()  # type: ignore[attr-defined]
-        arguments = {name: getattr(self.module, name) for name in sizes}
-        return {"type": kind.__name__, "built_in": kind is ours, "arguments": arguments}
+def architecture(model: nn.Module) -> dict[str, Any]:
+    """A model's class and, for a built-in one or its subclass, the sizes that it was given."""
+    kind = type(model := unwrapped(model))
+    ours = next((each for each in kind.__mro__ if each in BUILT_IN.values()), None)
+    sizes = inspect.signature(ours._least_weights).parameters if ours else ()  # type: ignore[attr-defined]
+    arguments = {name: getattr(model, name) for name in sizes}
+    return {"type": kind.__name__, "built_in": kind is ours, "arguments": arguments}
 
 
 def rebuild(name: str, sizes: dict[str, Any], held: int) -> nn.Module:

@@ -5,9 +5,10 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from gmicl import _checks, _random
-from gmicl.models.base import Start, Trace, Transformer
-from gmicl.models.recipe import Recipe, recipe_for
-from gmicl.tasks.prompts import mean_product
+from gmicl.models.base import Trace, Transformer
+from gmicl.models.recipe import Recipe, standard_optimizers
+from gmicl.tasks.prompts import tokens
+from gmicl.tasks.summaries import ROWS, Batch
 
 
 class FullTransformer(Transformer):
@@ -15,7 +16,8 @@ class FullTransformer(Transformer):
 
     It computes :func:`gmicl.attention.layer` for each query apart. The weights start small and
     random, because zero is a saddle point. That start suits coordinates of size near 1; far larger
-    ones slow training down, so scale them first.
+    ones slow training down, so scale them first. The prompt enters only through its second moments
+    and its length, so on a prior a step costs the same at any length.
 
     Attributes:
         value: :math:`W^V`, ``(d + c, d + c)``. Its first ``d`` rows never reach the output.
@@ -29,6 +31,7 @@ class FullTransformer(Transformer):
     """
 
     recipe = Recipe(steps=2000, batch_size=64, queries=32, adam_rate=0.02)
+    _reads = ROWS
 
     def __init__(self, dim: int, classes: int, seed: int = 0) -> None:
         super().__init__(dim, classes)
@@ -59,20 +62,20 @@ class FullTransformer(Transformer):
         return 2 * (dim + classes) ** 2
 
     def _logits(self, summary: tuple[Tensor, ...], query: Tensor) -> Tensor:
-        examples, d = self._tokens(summary[0], summary[1]), self.dim  # (B, M, d+c)
+        (rows, one_over_length), d = summary, self.dim
         probe = query @ self.key_query[:, :d].T  # (B, Q, d+c)
-        votes = examples @ self.value[d:].T  # (B, M, c)
-        from_examples = probe @ mean_product(examples.mT, votes)  # (B, Q, c)
-        own_score = (probe[..., :d] * query).sum(-1, keepdim=True) / examples.shape[1]
+        votes = rows @ self.value[d:].T  # (B, rows, c)
+        from_examples = probe @ (rows.mT @ votes)  # (B, Q, c)
+        own_score = (probe[..., :d] * query).sum(-1, keepdim=True) * one_over_length
         return from_examples + own_score * (query @ self.value[d:, :d].T)
 
     def _trace(self, x: Tensor, y: Tensor, query: Tensor) -> Trace:
-        scores = query @ self.key_query[:, : self.dim].T @ self._tokens(x, y).mT
-        return Trace(scores[None, :, None] / x.shape[1], self._logits((x, y), query)[None])
+        scores = query @ self.key_query[:, : self.dim].T @ tokens(x, y, self.classes).mT
+        return Trace(scores[None, :, None] / x.shape[1], self(x, y, query)[None])
 
-    def _begin(self, first: Start) -> list[Optimizer]:
-        if first.optimizer == "adam" and first.lr is None:
+    def _begin(self, first: Batch, recipe: Recipe | None, lr: float | None) -> list[Optimizer]:
+        if recipe and recipe.optimizer == "adam" and lr is None:
             # Adam moves each entry by about lr a step, and two factors must reach c / variance.
-            variance = float(first.batch.query.square().mean()) or 1.0
-            first = first._replace(lr=recipe_for(self).adam_rate * (self.classes / variance) ** 0.5)
-        return first.optimizers(self)
+            variance = float(first.query.square().mean()) or 1.0
+            lr = recipe.adam_rate * (self.classes / variance) ** 0.5
+        return standard_optimizers(self, recipe, lr)

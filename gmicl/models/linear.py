@@ -8,6 +8,7 @@ from gmicl import _checks, _random
 from gmicl._precision import full_precision
 from gmicl.models.base import Trace, Transformer
 from gmicl.models.recipe import Recipe
+from gmicl.tasks.prompts import tokens
 from gmicl.tasks.summaries import SECOND_MOMENTS
 
 PARTS = HEADS = 3  # a head for each part lets a layer mix the parts in any way
@@ -72,7 +73,7 @@ class LinearTransformer(Transformer):
     def _trace(self, x: Tensor, y: Tensor, query: Tensor) -> Trace:
         (moments,) = SECOND_MOMENTS.reduce(x, y, self.classes)
         maps, sizes = self._maps(moments)
-        examples = self._tokens(x, y).to(maps[0]) @ self._embedding(maps[0]).T
+        examples = tokens(x, y, self.classes).to(maps[0]) @ self._embedding(maps[0]).T
         attention = [
             (self._asking(query.to(before)) @ before.mT)[:, None]
             * (keys[:, None] / size[:, None])

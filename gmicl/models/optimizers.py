@@ -25,11 +25,12 @@ class WhitenedAdam(Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        weight, whiten, state = self._weight, self._whiten, self.state[self._weight]
+        weight, state = self._weight, self.state[self._weight]
         if weight.grad is None:
             return
         if not state:
             state.update(steps=0, mean=torch.zeros_like(weight), square=torch.zeros_like(weight))
+        whiten = state.setdefault("whiten", self._whiten)  # a resumed run keeps its own
         state["steps"] += 1
         first, second = (1 - beta ** state["steps"] for beta in BETAS)
         gradient = whiten.T @ weight.grad @ whiten

@@ -38,8 +38,7 @@ def sample_labels(probs: Array, seed: int = 0) -> Tensor:
         tensor([0, 2])
     """
     probs = _checks.probabilities("probs", probs)
-    rng = _random.stream(seed, "labels")
-    return _random.categorical(rng, probs, *probs.shape[:-1], 1)[..., 0]
+    return _random.Stream(seed, "labels").labels(probs, *probs.shape[:-1], 1)[..., 0]
 
 
 def unwrapped(model: Any) -> Any:
@@ -74,8 +73,7 @@ def placement(module: nn.Module) -> tuple[torch.device, torch.dtype]:
 def placed(module: nn.Module, *tensors: Tensor) -> list[Tensor]:
     """Move inputs to a module's device, and floats to its width."""
     device, dtype = placement(module)
-    # Narrow first: MPS has no float64.
-    return [(t.to(dtype) if t.is_floating_point() else t).to(device) for t in tensors]
+    return [t.to(device, dtype if t.is_floating_point() else None) for t in tensors]
 
 
 @contextmanager

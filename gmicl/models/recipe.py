@@ -66,17 +66,19 @@ def recipe_for(model: nn.Module) -> Recipe:
 
 
 def standard_optimizers(
-    model: nn.Module, name: OptimizerName, lr: float | None, for_adam: Collection[Tensor] = ()
+    model: nn.Module, recipe: Recipe | None, lr: float | None, for_adam: Collection[Tensor] = ()
 ) -> list[Optimizer]:
-    """The optimisers of that name. Muon takes every matrix that is not ``for_adam``."""
+    """The optimisers that a recipe names. Muon takes every matrix that is not ``for_adam``."""
+    if recipe is None:
+        return []
     parameters = [p for p in model.parameters() if p.requires_grad]
-    if name == "gd":
+    if recipe.optimizer == "gd":
         if lr is None:
             raise ValueError("optimizer='gd' needs lr, the size of its step")
         return [torch.optim.SGD(parameters, lr)]
-    if name == "adam":
-        return [adam(parameters, lr or recipe_for(model).adam_rate)]
-    lr = lr or recipe_for(model).muon_rate
+    if recipe.optimizer == "adam":
+        return [adam(parameters, lr or recipe.adam_rate)]
+    lr = lr or recipe.muon_rate
     matrices = {id(p) for p in parameters if p.ndim == 2} - set(map(id, for_adam))
     return [
         adam((p for p in parameters if id(p) not in matrices), lr),

@@ -6,8 +6,10 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from gmicl import _checks, _random
-from gmicl.models.base import Start, Trace, Transformer
-from gmicl.models.recipe import Recipe
+from gmicl.models.base import Trace, Transformer
+from gmicl.models.recipe import Recipe, standard_optimizers
+from gmicl.tasks import prompts
+from gmicl.tasks.summaries import Batch
 
 LABEL_GAIN = 3.0  # one-hot labels would otherwise be faint beside d coordinates of unit size
 
@@ -96,10 +98,10 @@ class SoftmaxTransformer(Transformer):
 
     def _embedded(self, x: Tensor, y: Tensor, query: Tensor) -> Float[Tensor, "B M+Q w"]:
         scale = self.scale.where(self.scale > 0, 1)
+        examples = prompts.tokens(x / scale, y, self.classes)
+        examples[..., self.dim :] *= LABEL_GAIN
         unlabelled = nn.functional.pad(query / scale, (0, self.classes))
-        tokens: Tensor = self.embed(
-            torch.cat([self._tokens(x / scale, y, LABEL_GAIN), unlabelled], 1)
-        )
+        tokens: Tensor = self.embed(torch.cat([examples, unlabelled], 1))
         return tokens
 
     def _logits(self, summary: tuple[Tensor, ...], query: Tensor) -> Tensor:
@@ -121,8 +123,9 @@ class SoftmaxTransformer(Transformer):
             logits.append(self.head(tokens[:, length:]))
         return Trace(torch.stack(attention), torch.stack(logits))
 
-    def _begin(self, first: Start) -> list[Optimizer]:
+    def _begin(self, first: Batch, recipe: Recipe | None, lr: float | None) -> list[Optimizer]:
         if not self.scale:
-            self.scale.copy_(first.batch.summary[0].square().mean().sqrt())
+            self.scale.copy_(first.summary[0].square().mean().sqrt())
         # The first and last layers are better with Adam than with Muon.
-        return first.optimizers(self, *self.embed.parameters(), *self.head.parameters())
+        ends = (*self.embed.parameters(), *self.head.parameters())
+        return standard_optimizers(self, recipe, lr, for_adam=ends)

@@ -1,7 +1,8 @@
 """Fixed Gaussian mixtures: their true posterior, and prompts drawn from them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -13,6 +14,9 @@ from gmicl._checks import Array
 from gmicl._overrides import untouched
 from gmicl.covariance import checked
 from gmicl.tasks.prompts import Prompts
+
+# Draws ``count`` tasks from ``seed``. It may give them the device and width of a tensor ``like``.
+TaskSampler: TypeAlias = Callable[[int, int, Tensor | None], "Tasks"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +38,10 @@ class Noise:
         return self.inverse_root.mT @ self.inverse_root
 
     def colour(self, white: Tensor) -> Tensor:
-        return white @ self.root.mT
+        return white @ self.root.mT.to(white)
 
     def whiten(self, points: Tensor) -> Tensor:
-        return points @ self.inverse_root.mT
+        return points @ self.inverse_root.mT.to(points)
 
 
 class Tasks:
@@ -151,9 +155,7 @@ class Tasks:
         .. math:: P(y = k \mid q) = \operatorname{softmax}_k\bigl(\mu_k^\top \Lambda^{-1} q
             - \tfrac12 \mu_k^\top \Lambda^{-1} \mu_k + \log \pi_k\bigr)
         """
-        points = check_queries(self, query)
-        means = self._noise.whiten(self._means)
-        return bayes_rule(means, self._noise.whiten(points), self._shares.log())
+        return self._posterior(check_queries(self, query))
 
     def prompts(self, length: int, queries: int = 1, seed: int = 0) -> Prompts:
         """Draw one prompt from each task, with ``length`` examples and ``queries`` queries."""
@@ -162,18 +164,23 @@ class Tasks:
             f"drawing {len(self):,} prompts with length={length:,} and queries={queries:,}",
             len(self) * (length + queries) * (self.dim + self.classes),
         )
-        rng = _random.stream(seed, "prompts")
-        query, query_label = self._points(rng, queries)
-        x, y = self._points(rng, length)
+        stream = _random.Stream(seed, "prompts")
+        query, query_label = self._points(queries, stream)
+        x, y = self._points(length, stream)
         return Prompts(x, y, query, query_label, self.posterior(query))
 
     def draw(self, count: int, length: int, queries: int = 1, seed: int = 0) -> Prompts:
         """Draw ``count`` prompts, each from one of these tasks picked at random."""
         return self._pick(count, seed).prompts(length, queries, seed)
 
-    def _exact_tasks(self, count: int, seed: int, stream: _random.Stream) -> "WhiteTasks | None":
-        """The tasks that ``draw`` would use, unless a user's code is in the way."""
-        return WhiteTasks.of(self._pick(count, seed), stream) if is_literal(self, "draw") else None
+    @property
+    def _own_covariances(self) -> bool:
+        return self._noise.matrix.ndim == 3
+
+    def _task_sampler(self) -> TaskSampler | None:
+        if untouched(self, Tasks, "draw", "prompts", "posterior"):
+            return lambda count, seed, like: self._pick(count, seed)
+        return None
 
     def _description(self) -> dict[str, Any]:
         return {"count": len(self)}
@@ -188,66 +195,37 @@ class Tasks:
         taken = type(self).__new__(type(self))
         vars(taken).update(vars(self))
         taken._means = self._means[rows]
-        if self._noise.matrix.ndim == 3:
+        if self._own_covariances:
             taken._noise = Noise(*(part[rows] for part in vars(self._noise).values()))
         if self._shares.ndim == 2:
             taken._shares = self._shares[rows]
         return taken
 
-    def _points(self, rng: np.random.Generator, count: int) -> tuple[Tensor, Tensor]:
-        y = _random.categorical(rng, self._shares, len(self), count)
-        x = self._noise.colour(_random.normal(rng, len(self), count, self.dim))
-        return x.add_(self._means.gather(1, y[..., None].expand_as(x))), y
-
-
-@dataclass(frozen=True, eq=False)
-class WhiteTasks:
-    """Tasks in the coordinates where their noise is white, on a stream's device."""
-
-    means: Float[Tensor, "B c d"]
-    root: Tensor  # points times its transpose are back in the tasks' own coordinates
-    shares: Tensor  # in float64 on the CPU
-
-    @classmethod
-    def of(cls, tasks: Tasks, stream: _random.Stream) -> "WhiteTasks":
-        noise = tasks._noise
-        return cls(stream.place(noise.whiten(tasks.means)), stream.place(noise.root), tasks._shares)
-
-    def colour(self, white: Tensor) -> Tensor:
-        return white @ self.root.mT
-
-    def points(self, count: int, stream: _random.Stream) -> tuple[Tensor, Tensor]:
-        """Draw white points from each task, with their labels."""
-        tasks, classes, dim = self.means.shape
-        y = stream.labels(self.shares, tasks, count)
+    def _points(self, count: int, stream: _random.Stream) -> tuple[Tensor, Tensor]:
+        """Draw ``count`` points from each task, with their labels."""
+        tasks, classes, dim = self._means.shape
+        y = stream.labels(self._shares, tasks, count)
+        x = self._noise.colour(stream.normal(tasks, count, dim))
         rows = y + classes * torch.arange(tasks, device=y.device)[:, None]
-        centres = self.means.flatten(0, 1).index_select(0, rows.flatten())  # faster than gather
-        return stream.normal(tasks, count, dim).add_(centres.view(tasks, count, dim)), y
+        means = self._means.to(x).flatten(0, 1).index_select(0, rows.flatten())
+        return x.add_(means.view_as(x)), y
 
-
-def bayes_rule(means: Tensor, points: Tensor, log_shares: Tensor) -> Float[Tensor, "B Q c"]:
-    """The class probabilities of points, under white noise."""
-
-    def logits_about(origin: Tensor) -> Tensor:
-        centred = means - origin
-        offset = log_shares - centred.norm(dim=-1).square() / 2
-        logits: Tensor = (points - origin) @ centred.mT + offset[:, None]
-        return logits
-
-    # The squares of far points cancel badly, so the origin moves to the means. If those lie far
-    # apart too, it moves to each query's own. A GPU is not made to wait for that test.
-    logits = logits_about((means[:, :1] + means[:, -1:]) / 2)
-    if logits.is_cpu and logits.max() > 1e4:
-        nearest = logits.argmax(-1, keepdim=True)
-        for k, mean in enumerate(means.split(1, 1)):
-            logits = logits_about(mean).where(nearest == k, logits)
-    # A softmax along a short last axis is several times as slow.
-    return logits.transpose(0, 2).softmax(0).transpose(0, 2).contiguous()
-
-
-def is_literal(tasks: Tasks, *methods: str) -> bool:
-    """Whether tasks are the mixtures that their numbers describe, with no method overridden."""
-    return untouched(tasks, Tasks, "prompts", "posterior", *methods)
+    def _posterior(self, query: Tensor) -> Float[Tensor, "B Q c"]:
+        means, log_shares = self._noise.whiten(self._means).to(query), self._shares.log().to(query)
+        query = self._noise.whiten(query)
+        # The squares of far points cancel badly, so the origin moves to the means.
+        origin = (means[:, :1] + means[:, -1:]) / 2
+        gaps = means - origin
+        logits = (query - origin) @ gaps.mT + (log_shares - gaps.norm(dim=-1) ** 2 / 2)[:, None]
+        # If those lie far apart too, it moves to each query's own. A GPU does not wait to see.
+        if logits.is_cpu and logits.max() > 1e4:
+            origin = means.gather(1, logits.argmax(-1, keepdim=True).expand_as(query))
+            for k, mean in enumerate(means.split(1, 1)):
+                gap = mean - origin
+                logits[..., k] = ((query - origin - gap / 2) * gap).sum(-1)
+            logits += log_shares[..., None, :]
+        # A softmax along a short last axis is several times as slow.
+        return logits.transpose(0, 2).softmax(0).transpose(0, 2).contiguous()
 
 
 def check_queries(tasks: Tasks, query: Array) -> Float[Tensor, "B Q d"]:

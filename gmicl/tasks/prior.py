@@ -1,8 +1,8 @@
 """The distribution of training tasks."""
 
+from functools import partial
 from typing import Any, TypeGuard
 
-import torch
 from jaxtyping import Float
 from torch import Tensor
 
@@ -10,7 +10,7 @@ from gmicl import _checks, _random
 from gmicl._checks import Array
 from gmicl._overrides import untouched
 from gmicl.covariance import matrix
-from gmicl.tasks.mixture import Noise, Tasks, WhiteTasks, equal_shares, is_literal
+from gmicl.tasks.mixture import Noise, Tasks, TaskSampler, equal_shares
 from gmicl.tasks.prompts import Prompts
 
 
@@ -38,6 +38,7 @@ class TaskPrior:
     def __init__(self, covariance: Array, classes: int) -> None:
         self._noise = Noise.of(matrix(covariance))
         self._classes = _checks.integer("classes", classes, 2)
+        self._shares = equal_shares(self._classes)
 
     @property
     def covariance(self) -> Float[Tensor, "d d"]:
@@ -59,45 +60,34 @@ class TaskPrior:
 
     def sample(self, count: int, seed: int = 0) -> Tasks:
         """Draw ``count`` independent tasks."""
-        count = _checks.integer("count", count)
-        return Tasks._trusted(
-            self._means(self._noise, count, seed), self._noise, equal_shares(self.classes)
-        )
+        return self._on_sphere(self._noise, _checks.integer("count", count), seed)
 
     def draw(self, count: int, length: int, queries: int = 1, seed: int = 0) -> Prompts:
         """Draw ``count`` prompts, each from a fresh task."""
         return self.sample(count, seed).prompts(length, queries, seed)
 
     def _description(self) -> dict[str, Any]:
-        return {"covariance": self.covariance.tolist()}
+        return {"covariance": self._noise.matrix.tolist()}
 
-    def _exact_tasks(self, count: int, seed: int, stream: _random.Stream) -> WhiteTasks | None:
-        """Tasks with the law of those in ``draw``, unless a user's code is in the way."""
-        if is_plain(self) and isinstance(stream, _random.DeviceStream):  # as _means, but white
-            means = stream.normal(count, self.classes, self.dim)
-            first = means[:, 0] @ stream.place(self._noise.inverse_root).T
-            means *= (first.norm(dim=1, keepdim=True) / means.norm(dim=2).clamp_min(1e-30))[
-                ..., None
-            ]
-            means[:, 0] = first
-            return WhiteTasks(means, stream.place(self._noise.root), equal_shares(self.classes))
-        if untouched(self, TaskPrior, "draw") and is_literal(tasks := self.sample(count, seed)):
-            return WhiteTasks.of(tasks, stream)
+    def _task_sampler(self) -> TaskSampler | None:
+        if untouched(self, TaskPrior, "draw", "sample"):
+            return partial(self._on_sphere, self._noise)
+        if untouched(self, TaskPrior, "draw"):
+            return lambda count, seed, like: self.sample(count, seed)
         return None
 
-    def _means(self, noise: Noise, count: int, seed: int) -> Float[Tensor, "B c d"]:
-        """Draw means whose norms are equal under this noise."""
-        _checks.fits(
-            f"count={count:,} with classes={self.classes:,}", count * self.classes * self.dim
-        )
-        draws = _random.normal(_random.stream(seed, "means"), count, self.classes, self.dim)
+    def _on_sphere(self, noise: Noise, count: int, seed: int, like: Tensor | None = None) -> Tasks:
+        """Draw tasks whose means have equal norms under this noise."""
+        classes, dim = self.classes, self.dim
+        _checks.fits(f"count={count:,} with classes={classes:,}", count * classes * dim)
+        draws = _random.Stream(seed, "means", like).normal(count, classes, dim)
         first = draws[:, :1]
-        radius = torch.linalg.vector_norm(noise.whiten(first), dim=-1)
+        radius = noise.whiten(first).norm(dim=-1, keepdim=True)
         # A random rotation of a vector is a uniform point on its sphere: no matrix is needed.
-        stretch = radius / torch.linalg.vector_norm(draws, dim=-1)
-        means = noise.colour(draws).mul_(stretch[..., None])
+        stretch = radius / draws.norm(dim=-1, keepdim=True).clamp_min(1e-30)
+        means = noise.colour(draws).mul_(stretch)
         means[:, :1] = first
-        return means
+        return Tasks._trusted(means, noise, self._shares)
 
 
 def is_plain(source: object) -> TypeGuard[TaskPrior]:

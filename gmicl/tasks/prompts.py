@@ -34,23 +34,23 @@ def chunk_size(tokens: int, width: int) -> int:
     return max(1, min(2**20 // (tokens * width), 2**25 // tokens**2))
 
 
-def mean_product(left: Float[Tensor, "B i M"], right: Float[Tensor, "B M j"]) -> Tensor:
-    """``left @ right / M``, summed in at least float32: half precision would overflow."""
-    wide = torch.promote_types(right.dtype, torch.float32)
-    with full_precision(right.device):
-        return (left.to(wide) @ right.to(wide) / right.shape[1]).to(right.dtype)
-
-
 def membership(y: Int[Tensor, "B M"], classes: int) -> Bool[Tensor, "B c M"]:
     """Whether each example is of each class."""
     return y[:, None] == torch.arange(classes, device=y.device)[:, None]
+
+
+def tokens(x: Float[Tensor, "B M d"], y: Int[Tensor, "B M"], classes: int) -> Tensor:
+    """The examples' columns of the embedding matrix, (x, e_y), as rows."""
+    return torch.cat([x, membership(y, classes).mT], -1)
 
 
 def class_sums(
     x: Float[Tensor, "B M d"], y: Int[Tensor, "B M"], classes: int
 ) -> Float[Tensor, "B c d"]:
     """Sum the examples of each class, and divide by the length of the prompt."""
-    return mean_product(membership(y, classes), x)
+    wide = torch.promote_types(x.dtype, torch.float32)  # half precision would overflow
+    with full_precision(x.device):
+        return (membership(y, classes).to(wide) @ x.to(wide) / x.shape[1]).to(x.dtype)
 
 
 def class_means(

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from gmicl import _checks, _random
-from gmicl.tasks.mixture import Noise, Tasks, equal_shares
+from gmicl.tasks.mixture import Noise, Tasks
 from gmicl.tasks.prior import TaskPrior
 
 Shift: TypeAlias = Literal["norms", "shares", "covariance", "covariances"]
@@ -50,6 +50,7 @@ class ShiftedPrior(TaskPrior):
             raise TypeError(f"prior must be a plain TaskPrior, got {type(prior).__name__}")
         super().__init__(prior.covariance, prior.classes)
         self.shift = _checks.choice("shift", shift, SHIFTS)
+        self._own_covariances = shift == "covariances"
         self.strength = _checks.number("strength", strength, 0)
         if self.strength > 10:
             raise ValueError(f"strength must be at most 10, got {self.strength:g}")
@@ -64,15 +65,15 @@ class ShiftedPrior(TaskPrior):
     def sample(self, count: int, seed: int = 0) -> Tasks:
         """Draw ``count`` independent tasks."""
         count = _checks.integer("count", count)
-        own = self.dim**2 if self.shift == "covariances" else 0
+        own = self.dim**2 if self._own_covariances else 0
         _checks.fits(f"count={count:,}", count * (own + self.classes * self.dim))
         rng = _random.stream(seed, "shift")
-        noise, shares = self._noise, equal_shares(self.classes)
+        noise, shares = self._noise, self._shares
         if self.shift == "covariance":
             noise = self._reordered(np.arange(self.dim)[::-1].copy())
         elif self.shift == "covariances":
             noise = self._reordered(rng.random((count, self.dim)).argsort(1))
-        means = self._means(noise, count, seed)
+        means = self._on_sphere(noise, count, seed).means
         if self.shift == "norms":
             exponents = torch.from_numpy(rng.uniform(-1, 1, (count, self.classes, 1)))
             means *= 2 ** (self.strength * exponents)

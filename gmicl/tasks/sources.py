@@ -1,14 +1,15 @@
 """Draw from any source of prompts, through a summary where that is exact."""
 
 from collections.abc import Iterable, Iterator
-from operator import itemgetter
 from typing import Any, Protocol
 
+from torch import Tensor
+
 from gmicl import _checks, _random
+from gmicl._overrides import untouched
 from gmicl._progress import progress
-from gmicl.tasks.episodes import Episodes
-from gmicl.tasks.mixture import WhiteTasks
-from gmicl.tasks.prompts import Prompts, check_classes, chunk_size
+from gmicl.tasks.mixture import Tasks, TaskSampler
+from gmicl.tasks.prompts import Prompts, check_classes
 from gmicl.tasks.summaries import EXAMPLES, Batch, Summary
 
 
@@ -28,7 +29,15 @@ class Source(Protocol):
 
 
 class Sampler:
-    """Checked draws of one length from a source."""
+    """Checked draws of one length from a source.
+
+    A source that is made of Gaussian mixtures offers them through ``_task_sampler``, unless a
+    user's code stands between them and its prompts. Summaries are then drawn directly.
+
+    Attributes:
+        exact: Whether they are.
+        task_size: How many numbers a task holds in matrices of its own.
+    """
 
     def __init__(self, source: Source, length: int | None, queries: int) -> None:
         if length is None:
@@ -45,6 +54,10 @@ class Sampler:
         self.classes = _checks.integer("source.classes", source.classes, 2)
         self.length = _checks.integer("length", length)
         self.queries = _checks.integer("queries", queries)
+        offer = getattr(type(source), "_task_sampler", None)  # not through a __getattr__
+        self._tasks: TaskSampler | None = offer(source) if offer else None
+        self.exact = self._tasks is not None
+        self.task_size = self.dim**2 if getattr(source, "_own_covariances", False) else 0
 
     @classmethod
     def for_each(cls, source: Source, lengths: Any, queries: int, name: str) -> list["Sampler"]:
@@ -58,7 +71,44 @@ class Sampler:
 
     def prompts(self, count: int, seed: int) -> Prompts:
         """Draw literal prompts."""
-        prompts = self.source.draw(count, self.length, self.queries, seed)
+        return self._checked(self.source.draw(count, self.length, self.queries, seed), count)
+
+    def draw(self, summary: Summary, count: int, seed: int, like: Tensor | None = None) -> Batch:
+        """Draw a summary: directly if the source allows it, else from literal prompts."""
+        if self._tasks is None:
+            return summary.of(self.prompts(count, seed), self.classes)
+        tasks = self._tasks(count, seed, like)
+        self.exact = untouched(tasks, Tasks, "prompts", "posterior")  # a user's may not be
+        if self.exact:
+            return summary.draw_from(tasks, self.length, self.queries, seed, like)
+        prompts = self._checked(tasks.prompts(self.length, self.queries, seed), count)
+        return summary.of(prompts, self.classes)
+
+    def batches(
+        self, count: int, seed: int, purpose: str, summary: Summary = EXAMPLES
+    ) -> Iterator[tuple[Batch, int]]:
+        """Draw ``count`` prompts to score, in chunks. Each comes with the seed that drew it."""
+        # Only a user's first task shows whether it needs the room of a literal prompt.
+        unknown = summary is not EXAMPLES and not type(self.source).__module__.startswith("gmicl.")
+        done = index = 0
+        with progress(purpose, "task") as report:
+            while done < count:
+                report(done, count)
+                size = 1 if unknown and not done else min(self._chunk_size(summary), count - done)
+                own = _random.subseed(seed, purpose, index)
+                if summary is EXAMPLES:
+                    yield summary.of(self.prompts(size, own), self.classes), own
+                else:
+                    yield self.draw(summary, size, own), own
+                done, index = done + size, index + 1
+
+    def _chunk_size(self, summary: Summary) -> int:
+        """How many prompts, or their summaries, to hold in memory at once with their tasks."""
+        held = summary if self.exact else EXAMPLES
+        size = held.chunk_size(self.length, self.queries, self.dim, self.classes)
+        return min(size, 2**20 // (self.task_size or 1)) or 1
+
+    def _checked(self, prompts: object, count: int) -> Prompts:
         if not isinstance(prompts, Prompts):
             raise TypeError(f"source.draw must return Prompts, got {type(prompts).__name__}")
         asked = (count, self.length, self.dim, self.queries)
@@ -69,59 +119,6 @@ class Sampler:
             )
         check_classes(prompts, self.classes)
         return prompts
-
-    def draw(self, summary: Summary, count: int, seed: int, stream: _random.Stream) -> Batch:
-        """Draw a summary: directly if the source allows it, else from literal prompts."""
-        tasks = self._exact_tasks(count, seed, stream)
-        if tasks is None:
-            return summary.of(self.prompts(count, seed), self.classes)
-        return summary.draw(tasks, self.length, self.queries, stream)
-
-    @property
-    def exact(self) -> bool:
-        """Whether the source has Gaussian tasks, whose summaries can be drawn directly."""
-        return self._exact_tasks(1, 0, _random.Stream(0, "trial")) is not None
-
-    def chunk_size(self, summary: Summary) -> int:
-        """How many prompts, or their summaries, to hold in memory at once."""
-        held = summary if summary is EXAMPLES or self.exact else EXAMPLES
-        return held.chunk_size(self.length, self.queries, self.dim, self.classes)
-
-    def batches(
-        self, count: int, seed: int, purpose: str, summary: Summary = EXAMPLES
-    ) -> Iterator[tuple[Batch, int]]:
-        """Draw ``count`` prompts to score, in chunks. Each comes with the seed that drew it."""
-        for index, (_, size) in enumerate(_chunks(count, self.chunk_size(summary), purpose)):
-            own = _random.subseed(seed, purpose, index)
-            if summary is EXAMPLES:
-                yield summary.of(self.prompts(size, own), self.classes), own
-            else:
-                yield self.draw(summary, size, own, _random.Stream(own, "prompts")), own
-
-    def _exact_tasks(self, count: int, seed: int, stream: _random.Stream) -> WhiteTasks | None:
-        method = getattr(type(self.source), "_exact_tasks", None)  # not through a __getattr__
-        return method(self.source, count, seed, stream) if method else None
-
-
-def slices(prompts: Prompts, classes: int) -> Iterator[Batch]:
-    """Go through a fixed sample in chunks that a deep model has room for."""
-    count, length, dim = prompts.x.shape
-    whole = EXAMPLES.of(prompts, classes)
-    for start, size in _chunks(count, chunk_size(length + prompts.query.shape[1], dim), "evaluate"):
-        yield whole.map(itemgetter(slice(start, start + size)))
-
-
-def _chunks(count: int, size: int, purpose: str) -> Iterator[tuple[int, int]]:
-    with progress(purpose, "task") as report:
-        for start in range(0, count, size):
-            report(start, count)
-            yield start, min(size, count - start)
-
-
-def fitting_queries(source: Source, length: int, wanted: int) -> int:
-    """Fewer queries, if the source is too small for these. Its last rows would be predictable."""
-    spare = source._spare_rows(length) if isinstance(source, Episodes) else wanted
-    return wanted if wanted <= spare else max(1, spare // 2)
 
 
 def describe(source: Source | Prompts) -> dict[str, Any]:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from gmicl import _checks
+from gmicl._precision import full_precision
 from gmicl._random import Stream
-from gmicl.tasks.mixture import Tasks, WhiteTasks, bayes_rule, class_counts
-from gmicl.tasks.prompts import Prompts, chunk_size, class_sums, mean_product, membership
+from gmicl.tasks.mixture import Tasks, class_counts
+from gmicl.tasks.prompts import Prompts, chunk_size, class_sums, tokens
 
 Targets: TypeAlias = Literal["soft", "sampled"]
 
@@ -49,7 +50,7 @@ class Summary(ABC):
         """Compute it from the examples."""
 
     @abstractmethod
-    def sample(self, tasks: WhiteTasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
+    def sample(self, tasks: Tasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
         """Draw it with the law that it has over prompts of this length."""
 
     @abstractmethod
@@ -60,18 +61,15 @@ class Summary(ABC):
         """Summarise literal prompts."""
         return Batch(self.reduce(p.x, p.y, classes), p.query, p.query_label, p.posterior)
 
-    def draw(self, tasks: WhiteTasks, length: int, queries: int, stream: Stream) -> Batch:
-        """Draw one summarised prompt from each task."""
-        count, classes, dim = tasks.means.shape
+    def draw_from(
+        self, tasks: Tasks, length: int, queries: int, seed: int, like: Tensor | None = None
+    ) -> Batch:
+        """Draw one summarised prompt from each task: in float64, or as the tensor ``like`` is."""
+        count, classes, dim = tasks._means.shape
         _checks.fits(f"queries={queries:,}", count * queries * (dim + classes))
-        query, label = tasks.points(queries, stream)  # first, so that the length cannot move them
-        posterior = bayes_rule(tasks.means, query, stream.place(tasks.shares.log()))
-        return Batch(self.sample(tasks, length, stream), tasks.colour(query), label, posterior)
-
-    def draw_from(self, tasks: Tasks, length: int, queries: int, seed: int) -> Batch:
-        """The same, in float64 on the CPU."""
-        stream = Stream(seed, "prompts")
-        return self.draw(WhiteTasks.of(tasks, stream), length, queries, stream)
+        stream = Stream(seed, "prompts", like)
+        query, label = tasks._points(queries, stream)  # first, so that the length cannot move them
+        return Batch(self.sample(tasks, length, stream), query, label, tasks._posterior(query))
 
 
 class Examples(Summary):
@@ -80,10 +78,9 @@ class Examples(Summary):
     def reduce(self, x: Tensor, y: Tensor, classes: int) -> tuple[Tensor, ...]:
         return x, y
 
-    def sample(self, tasks: WhiteTasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
+    def sample(self, tasks: Tasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
         _checks.fits(f"drawing prompts with length={length:,}", tasks.means[:, 0].numel() * length)
-        x, y = tasks.points(length, stream)
-        return tasks.colour(x), y
+        return tasks._points(length, stream)
 
     def chunk_size(self, length: int, queries: int, dim: int, classes: int) -> int:
         return chunk_size(length + queries, max(dim, classes))
@@ -95,41 +92,65 @@ class ClassSums(Summary):
     def reduce(self, x: Tensor, y: Tensor, classes: int) -> tuple[Tensor, ...]:
         return (class_sums(x, y, classes),)
 
-    def sample(self, tasks: WhiteTasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
-        noise = stream.normal(*tasks.means.shape)
+    def sample(self, tasks: Tasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
+        noise = tasks._noise.colour(stream.normal(*tasks._means.shape))
         # Counts come last, because they use a varying amount of the stream.
-        counts = class_counts(stream.rng, length, tasks.shares, len(noise))
-        share = stream.place(counts[..., None] / length)
-        return (tasks.colour(noise.mul_((share / length).sqrt()).addcmul_(share, tasks.means)),)
+        counts = class_counts(stream.rng, length, tasks._shares, len(noise))
+        share = (counts[..., None] / length).to(noise)
+        return (noise.mul_((share / length).sqrt()).addcmul_(share, tasks._means.to(noise)),)
 
     def chunk_size(self, length: int, queries: int, dim: int, classes: int) -> int:
         return max(1, 2**17 // ((classes + queries) * max(dim, classes)))
 
 
-class SecondMoments(Summary):
-    """The mean of zzᵀ over the tokens z = (x, e_y), ``(B, d + c, d + c)``, at any length."""
+class Rows(Summary):
+    """Rows R for which RᵀR is the mean of zzᵀ over the tokens z = (x, e_y), and 1 / M.
+
+    A drawn prompt of any length needs at most ``d + c`` of them.
+    """
 
     def reduce(self, x: Tensor, y: Tensor, classes: int) -> tuple[Tensor, ...]:
-        tokens = torch.cat([x, membership(y, classes).mT], -1)
-        tokens = tokens.to(torch.promote_types(x.dtype, torch.float32))  # squares overflow a half
-        return (mean_product(tokens.mT, tokens),)
+        count, length, _ = x.shape
+        return tokens(x, y, classes) / length**0.5, x.new_full((count, 1, 1), 1 / length)
 
-    def sample(self, tasks: WhiteTasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
-        count, _, dim = tasks.means.shape
-        noise = stream.normal(*tasks.means.shape)
-        counts = class_counts(stream.rng, length, tasks.shares, count)
-        # The scatter about the class means is independent of them, and each uses up one point.
-        scatter = stream.wishart_root(length - counts.sign().sum(1), dim).mT / length**0.5
-        weight = stream.place((counts[..., None] / length).sqrt())
-        means = weight * tasks.means + noise * weight.sign() / length**0.5
-        # These c + d rows have the same sum of squares as the M tokens.
-        points = tasks.colour(torch.cat([means, scatter], 1))
-        labels = torch.nn.functional.pad(weight[..., 0].diag_embed(), (0, 0, 0, dim))
-        rows = torch.cat([points, labels], -1)
+    def sample(self, tasks: Tasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
+        if length <= tasks.dim + tasks.classes:
+            return self.reduce(*tasks._points(length, stream), tasks.classes)
+        rows = _few_rows(tasks, length, stream)
+        return rows, rows.new_full((len(rows), 1, 1), 1 / length)
+
+    def chunk_size(self, length: int, queries: int, dim: int, classes: int) -> int:
+        return chunk_size(min(length, dim + classes) + queries, dim + classes)
+
+
+class SecondMoments(Summary):
+    """The mean of zzᵀ over the tokens, ``(B, d + c, d + c)``. Its cost is free of the length."""
+
+    def reduce(self, x: Tensor, y: Tensor, classes: int) -> tuple[Tensor, ...]:
+        wide = torch.promote_types(x.dtype, torch.float32)  # squares overflow a half
+        rows = tokens(x.to(wide), y, classes)
+        with full_precision(x.device):
+            return (rows.mT @ rows / x.shape[1],)
+
+    def sample(self, tasks: Tasks, length: int, stream: Stream) -> tuple[Tensor, ...]:
+        rows = _few_rows(tasks, length, stream)
         return (rows.mT @ rows,)
 
     def chunk_size(self, length: int, queries: int, dim: int, classes: int) -> int:
         return max(1, 2**18 // ((dim + classes + queries) * (dim + classes)))
 
 
-EXAMPLES, CLASS_SUMS, SECOND_MOMENTS = Examples(), ClassSums(), SecondMoments()
+def _few_rows(tasks: Tasks, length: int, stream: Stream) -> Tensor:
+    """Draw c + d rows whose sum of squares has the law of the tokens' mean square."""
+    noise = stream.normal(*tasks.means.shape)
+    counts = class_counts(stream.rng, length, tasks._shares, len(tasks))
+    # The scatter about the class means is independent of them, and each uses up one point.
+    scatter = stream.wishart_root(length - counts.sign().sum(1), tasks.dim).mT
+    weight = (counts[..., None] / length).sqrt().to(noise)
+    points = tasks._noise.colour(torch.cat([noise * weight.sign(), scatter], 1)) / length**0.5
+    points[:, : tasks.classes] += weight * tasks.means.to(noise)
+    labels = torch.nn.functional.pad(weight[..., 0].diag_embed(), (0, 0, 0, tasks.dim))
+    return torch.cat([points, labels], -1)
+
+
+EXAMPLES, CLASS_SUMS, ROWS, SECOND_MOMENTS = Examples(), ClassSums(), Rows(), SecondMoments()

@@ -7,7 +7,7 @@ import torch
 
 from gmicl import _checks, _random
 from gmicl._checks import Array
-from gmicl.tasks.mixture import Noise, Tasks, equal_shares
+from gmicl.tasks.mixture import Noise, Tasks
 from gmicl.tasks.prior import TaskPrior
 
 
@@ -34,6 +34,8 @@ class WishartPrior(TaskPrior):
         >>> prior.sample(100).covariance.shape
         torch.Size([100, 2, 2])
     """
+
+    _own_covariances = True
 
     def __init__(
         self,
@@ -71,7 +73,7 @@ class WishartPrior(TaskPrior):
         factor = stream.wishart_root(freedom, self.dim).mT / math.sqrt(self.freedom)
         root = torch.linalg.solve_triangular(factor, self._noise.root, upper=True, left=False)
         noise = Noise(root @ root.mT, root, factor @ self._noise.inverse_root)
-        shares = equal_shares(self.classes)
+        shares = self._shares
         if self.concentration is not None:
             alphas = [self.concentration] * self.classes
             shares = torch.from_numpy(stream.rng.dirichlet(alphas, count))

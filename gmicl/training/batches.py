@@ -11,13 +11,10 @@ from torch import nn
 
 from gmicl import _random
 from gmicl.models.predicting import check_sizes, classes_of, placed, placement
+from gmicl.models.recipe import Recipe
 from gmicl.tasks.prompts import Prompts, check_fixed
-from gmicl.tasks.sources import Sampler, Source, fitting_queries
+from gmicl.tasks.sources import Sampler, Source
 from gmicl.tasks.summaries import Batch, Summary
-
-
-def _placed(model: nn.Module, batch: Batch) -> Batch:
-    return batch.map(lambda part: placed(model, part)[0])
 
 
 class FreshBatches:
@@ -29,40 +26,40 @@ class FreshBatches:
         summary: Summary,
         source: Source,
         length: int | Iterable[int] | None,
-        size: int,
-        queries: int,
-        shrink: bool,
+        recipe: Recipe,
+        queries: int | None,
         seed: int,
     ) -> None:
-        samplers = Sampler.for_each(source, length, queries, "length")
-        if shrink:
-            queries = fitting_queries(source, max(each.length for each in samplers), queries)
-        self._samplers = [Sampler(source, each.length, queries) for each in samplers]
-        self._model, self._summary, self._size, self._seed = model, summary, size, seed
-        first, lengths = self._samplers[0], [each.length for each in samplers]
-        check_sizes(model, first.dim, first.classes)
-        self.length = lengths if len(lengths) > 1 else lengths[0]
-        self.classes, self.gaussian = first.classes, first.exact
-        if len(lengths) > 1:  # a source that is too small should say so now
-            self._draw(max(self._samplers, key=lambda each: each.length), 1, seed)
-        # Several steps are drawn at once, or the calls would cost more than the numbers.
-        room = first.chunk_size(summary) * (2 if placement(model)[0].type == "cpu" else 64)
-        self._steps = max(1, room // size) if self.gaussian and len(lengths) == 1 else 1
-        self._block: tuple[int, Batch] | None = None
+        self._samplers = Sampler.for_each(source, length, recipe.queries, "length")
+        self._model, self._summary, self._recipe, self._seed = model, summary, recipe, seed
+        longest = max(self._samplers, key=lambda each: each.length)
+        check_sizes(model, longest.dim, longest.classes)
+        if queries is None and (fit := getattr(source, "_fitting_queries", None)):
+            for each in self._samplers:
+                each.queries = fit(longest.length, recipe.queries)
+        lengths = [each.length for each in self._samplers]
+        self.length, self.classes = lengths if len(lengths) > 1 else lengths[0], longest.classes
+        device, dtype = placement(model)
+        self._like = torch.empty(0, device=device, dtype=torch.promote_types(dtype, torch.float32))
+        self._longest, self._steps, self._start = longest, 1, -1
+        self.first = first = self[0]
+        # Later, a block of steps is drawn at a time, or the calls would cost more than the numbers.
+        size = sum(part.numel() for part in (*first.summary, first.query))
+        size += recipe.batch_size * longest.task_size
+        room = 2**19 if device.type == "cpu" else 2**24
+        if longest.exact and len(lengths) == 1:
+            self._steps = max(1, room // size)
 
     def __getitem__(self, step: int) -> Batch:
-        index, at = divmod(step, self._steps)
-        if self._block is None or self._block[0] != index:
-            seed = _random.subseed(self._seed, "train", index)
-            sampler = self._samplers[seed % len(self._samplers)]
-            self._block = index, self._draw(sampler, self._steps * self._size, seed)
-        return self._block[1].map(itemgetter(slice(at * self._size, (at + 1) * self._size)))
-
-    def _draw(self, sampler: Sampler, count: int, seed: int) -> Batch:
-        device, dtype = placement(self._model)
-        wide = torch.promote_types(dtype, torch.float32)
-        stream = _random.DeviceStream(seed, "batch", device, wide)
-        return _placed(self._model, sampler.draw(self._summary, count, seed, stream))
+        size, at = self._recipe.batch_size, max(0, step - 1) % self._steps
+        if self._start != step - at:
+            seed = _random.subseed(self._seed, "train", step - at)
+            # The first batch is the longest, so a source that is too small says so at once.
+            sampler = self._samplers[seed % len(self._samplers)] if step else self._longest
+            steps = min(self._steps, self._recipe.steps - step + at) if step else 1
+            block = sampler.draw(self._summary, steps * size, seed, self._like)
+            self._start, self._block = step - at, block.map(lambda p: placed(self._model, p)[0])
+        return self._block.map(itemgetter(slice(at * size, (at + 1) * size)))
 
 
 class FixedBatches:
@@ -82,8 +79,9 @@ class FixedBatches:
             raise TypeError("length can be a list only for fresh tasks, not for fixed Prompts")
         check_fixed(prompts, length, queries)  # type: ignore[arg-type]
         self.length, self.classes = prompts.x.shape[1], classes_of(model, prompts)
-        self.gaussian, self._size, self._seed = prompts.posterior is not None, size, seed
-        self._whole = _placed(model, summary.of(prompts, self.classes))
+        self._size, self._seed = size, seed
+        self._whole = summary.of(prompts, self.classes).map(lambda part: placed(model, part)[0])
+        self.first = self[0]
 
     def __getitem__(self, step: int) -> Batch:
         count = len(self._whole.query)

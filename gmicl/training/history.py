@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -41,52 +42,56 @@ class Diverged(RuntimeError):
 
 
 class Journal:
-    """Keeps a run's losses and path as they come."""
+    """Keeps a run's losses and path as they come, and raises :class:`Diverged`.
+
+    Attributes:
+        done: The number of finished steps.
+        losses: Theirs. The last few may still be tensors on a GPU.
+    """
 
     def __init__(
         self,
         steps: int,
         classes: int,
-        watch: Callable[[], Tensor | None],
+        watched: Callable[[], Tensor] | None,
         log: Callable[[dict[str, float]], object] | None,
     ) -> None:
-        self.losses: list[float] = []
-        self._unread: list[tuple[Tensor, float]] = []
-        self._guessing, self._watch, self._log = math.log(classes), watch, log
-        self.path, self._places = None, {}
-        if (watched := watch()) is not None:
-            size = watched.numel()
-            points = steps + 1 if _checks.has_room(steps * size) else max(2, THINNED // size)
+        self.done, self.path, self._places = 0, None, {}
+        self.losses: list[Any] = []
+        self._rates: list[float] = []  # of the steps that the log has yet to get
+        self._steps, self._guessing, self._watched, self._log = (
+            steps,
+            math.log(classes),
+            watched,
+            log,
+        )
+        if watched is not None:
+            size = watched().numel()
+            points = steps + 1 if steps * size <= _checks.ROOM else max(2, THINNED // size)
             marks = torch.linspace(0, steps, points, dtype=torch.float64).round().long()
             self._places = {step: at for at, step in enumerate(marks.tolist())}
-            self.path = watched.detach().repeat(points, 1, 1)
-
-    def __len__(self) -> int:
-        return len(self.losses) + len(self._unread)
+            self.path = watched().detach().repeat(points, 1, 1)
 
     def add(self, loss: Tensor, lr: float) -> None:
         """Note a finished step."""
-        self._unread.append((loss.detach(), lr))
-        if self.path is not None and len(self) in self._places:
-            self.path[self._places[len(self)]] = self._watch().detach()  # type: ignore[union-attr]
-        if loss.is_cpu or len(self) % WINDOW == 0:
-            self.read()
-        if len(self) % WINDOW == 0:
+        self.done += 1
+        self.losses.append(loss)
+        self._rates.append(lr)
+        if self._watched and self.path is not None and self.done in self._places:
+            self.path[self._places[self.done]] = self._watched().detach()
+        if loss.is_cpu or self.done % WINDOW == 0 or self.done == self._steps:
+            rates, self._rates = self._rates, []
+            for step, rate in enumerate(rates, self.done - len(rates)):
+                self.losses[step] = value = self.losses[step].item()
+                if not math.isfinite(value):
+                    self._check([value], 1)
+                if self._log is not None:
+                    self._log({"step": step + 1, "loss": value, "lr": rate})
+        if self.done % WINDOW == 0:
             self._check(self.losses[-WINDOW:], 4)
-
-    def read(self) -> None:
-        """Fetch the losses from the device, and pass them to the log."""
-        unread, self._unread, start = self._unread, [], len(self.losses)
-        self.losses += [loss.item() for loss, _ in unread]
-        for step, (_, lr) in enumerate(unread, start):
-            if not math.isfinite(self.losses[step]):
-                self._check(self.losses[step : step + 1], 1)
-            if self._log is not None:
-                self._log({"step": step + 1, "loss": self.losses[step], "lr": lr})
 
     def close(self, last: float) -> History:
         """Check the end of the run, given the loss after its last update."""
-        self.read()
         self._check([*self.losses[1:][-WINDOW:], last] if math.isfinite(last) else [last], 1.5)
         losses = torch.tensor(self.losses, dtype=torch.float64)
         if self.path is None:
@@ -99,6 +104,6 @@ class Journal:
         level, first = statistics.median(recent), self.losses[0]
         if not math.isfinite(level) or level > factor * max(first, self._guessing):
             raise Diverged(
-                f"training diverged at step {len(self)}: the loss went from {first:.3g} to "
+                f"training diverged at step {self.done}: the loss went from {first:.3g} to "
                 f"{level:.3g}"
             )

@@ -1,28 +1,63 @@
 """The training loop: for each step, a batch, its loss, the gradient and an update.
 
-Around it, ``batches`` draws the data, ``recipes`` makes the update, ``history`` keeps the losses,
-``run`` holds those three together, and ``resume`` saves them.
+Around it, ``batches`` draws the data, ``recipes`` settles the settings, ``history`` keeps the
+losses, and ``run`` looks after the model if the run ends early.
 """
 
 import os
+import time
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from typing import Any
 
 import torch
-from torch import nn
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.optim import Optimizer
 
-from gmicl import _checks, _random
+from gmicl import _checks, _precision, _random, _replicas
 from gmicl._progress import progress
+from gmicl._resuming.file import RunFile
 from gmicl.models.driver import Driver
 from gmicl.models.predicting import mode, placement, usable_device
 from gmicl.models.recipe import OptimizerName
 from gmicl.tasks import Prompts, Source
 from gmicl.tasks.summaries import Targets
 from gmicl.training.batches import FixedBatches, FreshBatches
-from gmicl.training.history import History
-from gmicl.training.recipes import OwnOptimizer, settled
-from gmicl.training.record import record_of
-from gmicl.training.resume import RunFile
-from gmicl.training.run import Run
+from gmicl.training.history import History, Journal
+from gmicl.training.recipes import OwnOptimizer, own_optimizer, settled
+from gmicl.training.record import describe, record_of
+from gmicl.training.run import guarded
+
+
+def cross_entropy(logits: Float[Tensor, "B Q c"], target: Float[Tensor, "B Q c"]) -> Tensor:
+    """The mean over queries. Unlike a score it is unclipped: a sure mistake keeps its gradient."""
+    # With the classes first, a softmax over a few of them is several times as fast.
+    log_probs = logits.movedim(-1, 0).log_softmax(0, dtype=target.dtype)
+    return (log_probs * target.movedim(-1, 0)).sum() / -target[..., 0].numel()
+
+
+def take_step(
+    step: int,
+    driver: Driver,
+    batches: FreshBatches | FixedBatches,
+    targets: Targets,
+    optimizers: list[Optimizer],
+    clip: float | None,
+    autocast: _precision.Switch,
+) -> Tensor:
+    """Update the model once, and return the loss that it had."""
+    batch = batches[step]
+    with autocast:
+        logits = driver.logits(batch, batches.classes)
+    loss = cross_entropy(logits, batch.target(targets, batches.classes))
+    driver.module.zero_grad()
+    loss.backward()
+    if clip is not None:
+        nn.utils.clip_grad_norm_(driver.module.parameters(), clip)
+    for optimizer in optimizers:
+        optimizer.step()
+    return loss.detach()
 
 
 def train(
@@ -48,6 +83,8 @@ def train(
     list ``model.training_record``, which :func:`save` stores, and draws other tasks than the calls
     before it. If an exception or Ctrl-C stops the run, the model keeps what it has learnt, and its
     record says how far it got. ``torch.compile`` and ``torch.autocast`` can be used as usual.
+    Under ``DistributedDataParallel`` each replica draws its own batches, whatever its seed, and the
+    loss is their mean.
 
     Args:
         model: Any module whose ``forward(x, y, query)`` returns logits ``(B, Q, c)``.
@@ -73,15 +110,16 @@ def train(
         callback: Called after each update, with the number of updates so far.
         log: Gets ``{"step", "loss", "lr"}`` for every step, from 1. On a GPU they come 25 at once.
         checkpoint: A file to save the run in, every ten seconds or so. The same call resumes from
-            it, and ends with the weights of an unbroken run; a finished one is only loaded. State
-            of your own, such as a scheduler's, is not in it, and a change to your ``forward`` is
-            not noticed. :func:`load` opens it too.
+            it, says so, and ends with the weights of an unbroken run; a finished one is only
+            loaded. It holds the optimiser's state, and the plain attributes of the model and the
+            source. State kept elsewhere, such as a scheduler's, is not in it, and a change to your
+            code is not noticed. :func:`load` opens it too.
 
     Raises:
         RuntimeError: If the run diverges: its loss is not finite, or is well above both its first
             value and the loss of guessing (4 times on the way, 1.5 times at the end). The model
             gets its old weights back.
-        ValueError: If ``checkpoint`` holds a run with other settings, or after other training.
+        ValueError: If ``checkpoint`` holds a run with other settings, data or earlier training.
 
     Examples:
         >>> from gmicl import SparseTransformer, TaskPrior, train
@@ -95,67 +133,95 @@ def train(
     for name, function in (("callback", callback), ("log", log)):
         if function is not None and not callable(function):
             raise TypeError(f"{name} must be a function, such as print, got {function!r:.50}")
-    own = optimizer if callable(optimizer) else None
-    lr = None if lr is None else _checks.positive("lr", lr)
-    driver = _prepared(model, device, adaptive=own is None and optimizer != "gd")
-    recipe = settled(driver.module, optimizer, steps=steps, batch_size=batch_size, queries=queries)
-    file = None if checkpoint is None else RunFile(checkpoint)
-    earlier = record_of(model) if file is None or file.earlier is None else file.earlier
-    stream, where = _random.subseed(seed, "call", len(earlier)), placement(model)[0]
-    batches: FixedBatches | FreshBatches
-    if isinstance(source, Prompts):
-        size = None if batch_size is None else recipe.batch_size  # None takes them all
-        batches = FixedBatches(model, driver.summary, source, length, size, queries, stream)
-    else:
-        may_shrink = queries is None
-        sizes = (recipe.batch_size, recipe.queries, may_shrink)
-        batches = FreshBatches(model, driver.summary, source, length, *sizes, stream)
-
-    with _random.seeded_torch(stream, "train: torch", where) as reseed, mode(model, True):
-        run = Run(model, driver, batches, recipe, targets, log)
-        with run.guarded():
-            run.begin(source, seed, lr, own, usual=not (steps or batch_size or queries))
-            if file:
-                file.restore(run)
-            with progress("train", "step") as report:
-                for step in range(len(run.journal), recipe.steps):
-                    reseed(step)
-                    model.zero_grad()
-                    loss = run.loss(step)
-                    with run.exactly():
-                        loss.backward()
-                        run.update(step)
-                    run.journal.add(loss, run.update.lr)
-                    _after_step(run, callback, file)
-                    report(step + 1, recipe.steps)
-            with mode(model, training=False):
-                history = run.journal.close(run.loss(recipe.steps - 1).item())
-            if file:
-                file.save(run, now=True)
-    return history
-
-
-def _after_step(run: Run, callback: Callable[[int], object] | None, file: RunFile | None) -> None:
-    stopping = True
-    try:
-        if callback is not None:
-            callback(len(run.journal))
-        stopping = False
-    finally:
-        if file:
-            file.save(run, now=stopping)
-
-
-def _prepared(model: nn.Module, device: str | torch.device | None, adaptive: bool) -> Driver:
     if not isinstance(model, nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, got {type(model).__name__}")
-    if not any(parameter.requires_grad for parameter in model.parameters()):
-        raise ValueError("model has no parameters to train")
-    if adaptive and placement(model)[1] == torch.float16:
-        raise ValueError(
-            "Adam's moments underflow in float16; keep the model in float32, and train inside "
-            "torch.autocast"
-        )
+    lr = None if lr is None else _checks.positive("lr", lr)
+    driver = Driver(model)
+    recipe = settled(driver.module, optimizer, steps=steps, batch_size=batch_size, queries=queries)
     if device is not None:
         model.to(usable_device(device, placement(model)[1]))
-    return Driver(model)
+    where, group = placement(model)[0], driver.group
+    exact, autocast = _precision.switches(where)
+    file = None if checkpoint is None else RunFile(checkpoint, driver)
+    stream = _random.subseed(seed, "call", len(file.earlier if file else record_of(model)))
+    stream = _random.subseed(stream, "replica", group.rank()) if group else stream
+
+    with _random.seeded_torch(stream, "train: torch", where) as reseed, mode(model, True):
+        batches: FreshBatches | FixedBatches
+        with exact:
+            if isinstance(source, Prompts):
+                size = None if batch_size is None else recipe.batch_size  # None takes them all
+                batches = FixedBatches(model, driver.summary, source, length, size, queries, stream)
+            else:
+                batches = FreshBatches(
+                    model, driver.summary, source, length, recipe, queries, stream
+                )
+        first, classes = batches.first, batches.classes
+        soft = first.posterior is not None and not isinstance(source, Prompts)
+        targets = targets or ("soft" if soft else "sampled")
+        settings: dict[str, Any] = {
+            "source": describe(source),
+            "length": batches.length,
+            "steps": recipe.steps,
+            "seed": int(seed),
+            "batch_size": first.query.shape[0],
+            "queries": first.query.shape[1],
+            "targets": targets,
+            "device": where.type,
+        }
+        if group:
+            first = _replicas.shared_start(group, first, (recipe, lr))
+
+        def loss_at(step: int) -> Tensor:
+            with exact:
+                batch = batches[step]
+            with autocast:
+                loss = cross_entropy(driver.logits(batch, classes), batch.target(targets, classes))
+            return _replicas.averaged(group, loss) if group else loss
+
+        journal = Journal(recipe.steps, classes, driver.watched, log)
+        with (
+            guarded(model, settings, journal, loss_at) as start,
+            progress("train", "step") as report,
+        ):
+            optimizers = driver.begin(first, None if callable(optimizer) else recipe, lr)
+            if callable(optimizer):
+                optimizers = [own_optimizer(optimizer, model, lr)]
+            name = type(optimizers[0]).__name__ if callable(optimizer) else recipe.optimizer
+            settings |= {
+                "lr": float(optimizers[0].param_groups[0].get("lr") or 0),
+                "optimizer": name,
+            }
+            if file:
+                options = {"lr": lr, "recipe": asdict(recipe)}
+                file.begin(source, first, start, settings, options, optimizers, journal)
+
+            scheduled = optimizers if name in ("adam", "muon") else []
+            clip = recipe.clip if scheduled else None
+            for step in range(journal.done, recipe.steps):
+                reseed(step)
+                rising = (step + 1) / max(1.0, recipe.warm_up * recipe.steps)
+                for each in scheduled:
+                    each.param_groups[0]["lr"] = settings["lr"] * min(
+                        rising, 1 - step / recipe.steps
+                    )
+                with exact:
+                    loss = take_step(step, driver, batches, targets, optimizers, clip, autocast)
+                rate = float(optimizers[0].param_groups[0].get("lr") or 0)
+                journal.add(_replicas.averaged(group, loss) if group else loss, rate)
+                try:
+                    if callback is not None:
+                        callback(step + 1)
+                except BaseException:
+                    if file:
+                        file.save()
+                    raise
+                if file and time.monotonic() >= file.due:
+                    file.save()
+                report(step + 1, recipe.steps)
+
+            with mode(model, training=False):
+                history = journal.close(loss_at(recipe.steps - 1).item())
+            if file:
+                file.save()
+    return history

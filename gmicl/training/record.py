@@ -2,18 +2,16 @@
 
 from typing import Any
 
-from torch import nn
-
 from gmicl.models.driver import record_of, set_record
 from gmicl.tasks.sources import describe
 
-__all__ = ["add_record", "as_planned", "describe", "record_of", "set_record"]
+__all__ = ["as_planned", "describe", "record_of", "set_record", "stopped"]
 
 
-def add_record(model: nn.Module, settings: dict[str, Any], done: int, stop: str = "") -> None:
-    """Note one more call of ``train``, and what stopped it early."""
-    early = {"steps": done, "planned_steps": settings["steps"], "stopped_by": stop}
-    set_record(model, [*record_of(model), settings | (early if done < settings["steps"] else {})])
+def stopped(settings: dict[str, Any], done: int, cause: str) -> dict[str, Any]:
+    """The record's entry for a run that has made ``done`` of its steps."""
+    early = {"steps": done, "planned_steps": settings["steps"], "stopped_by": cause}
+    return settings | (early if done < settings["steps"] else {})
 
 
 def as_planned(entry: dict[str, Any]) -> dict[str, Any]:

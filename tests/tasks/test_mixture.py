@@ -4,7 +4,6 @@ import torch
 from reference import TILTED, assert_mean, assert_same_mean, bayes, literal_points
 
 from gmicl import Prompts, Tasks
-from gmicl._random import DeviceStream, Stream
 from gmicl.tasks.sources import Sampler
 from gmicl.tasks.summaries import CLASS_SUMS
 
@@ -30,10 +29,10 @@ def test_prompts_have_the_mixtures_moments():
 
 
 @pytest.mark.parametrize("length", [1, 4, 30])
-@pytest.mark.parametrize("stream", [Stream(0, "a"), DeviceStream(0, "a", "cpu", torch.float32)])
-def test_class_sums_follow_the_law_of_literal_prompts(length, stream):
+@pytest.mark.parametrize("like", [None, torch.empty(0)])
+def test_class_sums_follow_the_law_of_literal_prompts(length, like):
     count, rng = 20_000, np.random.default_rng(1)
-    ours = Sampler(Tasks(MEANS, TILTED, SHARES), length, 1).draw(CLASS_SUMS, count, 0, stream)
+    ours = Sampler(Tasks(MEANS, TILTED, SHARES), length, 1).draw(CLASS_SUMS, count, 0, like)
     ours = ours.summary[0].flatten(1).double().numpy()
     x, y = literal_points(np.tile(MEANS, (count, 1, 1)), TILTED, length, rng, SHARES)
     literal = np.einsum("bmk,bmi->bki", np.eye(3)[y], x).reshape(count, -1) / length

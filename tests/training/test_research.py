@@ -12,11 +12,11 @@ from torch import nn
 
 import gmicl
 from gmicl import Recipe, SoftmaxTransformer, SparseTransformer, TaskPrior, _checks, train
-from gmicl._random import DeviceStream
+from gmicl._resuming import file as resume
 from gmicl.models.base import BUILT_IN
 from gmicl.tasks.sources import Sampler
 from gmicl.tasks.summaries import EXAMPLES
-from gmicl.training import history, resume
+from gmicl.training import history, loop
 
 PRIOR = TaskPrior(TILTED, 3)
 
@@ -51,9 +51,7 @@ def same_weights(first, second):
 
 
 def test_prompts_drawn_for_training_follow_the_papers_law():
-    batch = Sampler(PRIOR, 2, 1).draw(
-        EXAMPLES, 40_000, 0, DeviceStream(0, "", "cpu", torch.float32)
-    )
+    batch = Sampler(PRIOR, 2, 1).draw(EXAMPLES, 40_000, 0, like=torch.empty(0))
     x, y, query, label, truth = literal_prompts(TILTED, 3, 40_000, 2, seed=0)
 
     def products(x, y, query, label, truth):
@@ -125,7 +123,9 @@ def test_a_stop_keeps_the_work_and_says_how_far_it_got(error, tmp_path):
 def test_a_run_resumes_to_the_weights_of_an_unbroken_one(
     build, source, options, same_object, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(resume, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    clock = SimpleNamespace(monotonic=itertools.count().__next__)
+    for module in (resume, loop):
+        monkeypatch.setattr(module, "time", clock)
     whole, broken, path, steps = build(), build(), tmp_path / "run.safetensors", []
     expected = train(whole, source, steps=60, **options)
     with pytest.raises(KeyboardInterrupt):  # in the log, so between two saves
@@ -260,7 +260,7 @@ def test_default_queries_shrink_to_fit_the_wine_data():
 def test_a_path_too_long_for_memory_is_thinned_and_says_so(monkeypatch):
     options = {"source": PRIOR.draw(2, 2), "steps": 300}
     whole = train(SparseTransformer(3, 3), **options)
-    monkeypatch.setattr(_checks, "_MEMORY", 24 * 2000)
+    monkeypatch.setattr(_checks, "ROOM", 2000)
     monkeypatch.setattr(history, "THINNED", 4 * 9)
     thin = train(SparseTransformer(3, 3), **options)
     assert thin.weight_steps.tolist() == [0, 100, 200, 300]

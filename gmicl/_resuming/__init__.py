@@ -1,0 +1,1 @@
+"""Let a killed run go on as if it had not stopped."""
