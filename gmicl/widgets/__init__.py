@@ -1,5 +1,6 @@
 """Figures with sliders that work both in a notebook and in the built site."""
 
+from gmicl.widgets._tours import Step
 from gmicl.widgets.bench import Workbench, workbench
 from gmicl.widgets.claiming import claim
 from gmicl.widgets.controls import Choice, Slider, Text
@@ -11,6 +12,7 @@ __all__ = [
     "Explorer",
     "Playground",
     "Slider",
+    "Step",
     "Text",
     "Workbench",
     "claim",

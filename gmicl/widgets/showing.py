@@ -15,14 +15,14 @@ body:not(:has(.jp-OutputArea)){_AWAKE} .gmicl-asleep,
 </style>"""
 
 
-def asleep(png: bytes, description: str, width: int) -> Any:
+def asleep(png: bytes, description: str, width: int, below: str = "") -> Any:
     """What stands in for a live figure in a notebook that is reopened, or printed."""
     from IPython.display import HTML
 
     source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return HTML(
         f'{_STYLE}<div class="gmicl-asleep"><img src="{source}" width="{width}" '
-        f'alt="{escape(description)}"><p><em>This is a still picture. To wake it, choose '
+        f'alt="{escape(description)}">{below}<p><em>This is a still picture. To wake it, choose '
         "Run → Run All Cells.</em></p></div>"
     )
 

@@ -47,9 +47,9 @@ def test_it_starts_on_a_typical_prompt(view):
     ("view", "settings", "message"),
     [
         ("atention", {}, "view must be one of"),
-        ("deep", {"M": 101}, "M up to 100"),
-        ("deep", {"N": 10}, "has no N"),
-        ("descent", {"c": 3}, "has two classes"),
+        ("deep", {"M": 101}, "M must be from 1 to 100"),
+        ("deep", {"N": 10}, "N must be 100 in the view"),
+        ("descent", {"c": 3}, "c must be 2 in the view"),
         ("training", {"M": 10_001}, "M must be from 1 to 10,000"),
         ("training", {"m": 5}, "no setting m"),
         ("training", {"share": 0.5}, "belongs to the view 'assumptions'"),

@@ -1,25 +1,29 @@
 // A notebook as host, through anywidget: the state is shared with Python.
 import { App } from "./page/app.js";
-import { element } from "./page/controls.js";
+import { element } from "./page/element.js";
 
-function render({ model, el }) {
-  const root = element(el, "div", { className: "gmicl-playground" });
-  const send = (name, value) => {
-    model.set(name, value);
-    model.save_changes();
-  };
-  const app = new App(root, model.get("view"), model.get("start"), {
-    models: model.get("models"),
-    keep: (state) => send("state", state),
-    settled: (state, W) => send("solved", { state, W }),
-  });
-  const follow = () => JSON.stringify(model.get("state")) !== JSON.stringify(app.state) && app.replace(model.get("state"));
-  follow();
-  model.on("change:state", follow);
-  return () => {
-    model.off("change:state", follow);
-    app.close();
-  };
+/** @param {Loader} load */
+export function start(load) {
+  /** @param {{model: any, el: HTMLElement}} widget */
+  function render({ model, el }) {
+    const figure = model.get("figure");
+    /** @type {(name: string, value: unknown) => void} */
+    const send = (name, value) => {
+      model.set(name, value);
+      model.save_changes();
+    };
+    const app = new App(element(el, "div", { className: "gmicl-playground" }), figure, load, {
+      keep: (state) => send("state", state),
+      settled: (report) => send("solved", report),
+      asset: async (name) => figure.assets[name],
+    });
+    const follow = () => model.get("state") !== app.state && app.change(model.get("state"));
+    follow();
+    model.on("change:state", follow);
+    return () => {
+      model.off("change:state", follow);
+      app.close();
+    };
+  }
+  return { render };
 }
-
-export default { render };

@@ -1,64 +1,69 @@
 // The site as host: the state lives in the address, as in ?attention.M=30#playground-attention.
-import { isSetting } from "./mathematics/scene.js";
+import { copyLink, follow, recall, remember } from "./page/address.js";
 import { App } from "./page/app.js";
 import { hostExplorers } from "./page/explorer.js";
+import { differences } from "./page/state.js";
+import { stateAt } from "./page/tour.js";
 
-function hostInSite(root) {
-  const [view, start] = [root.dataset.view, JSON.parse(root.dataset.state)];
-  let last = {};
-
-  function fromAddress() {
-    const [state, asked] = [{ ...start }, new URLSearchParams(location.search)];
-    for (const name of Object.keys(start)) {
-      try {
-        const value = JSON.parse(asked.get(`${view}.${name}`) ?? "");
-        if (!isSetting(name, value, state) || (name === "c" && app.view.binary)) continue;
-        if (value > app.view.most?.[name]) continue;
-        if (name === "c" && value !== state.c) state.white = null;
-        state[name] = value;
-      } catch {
-        // A link that lacks a value, or was cut short, gets the starting one.
-      }
-    }
-    return state;
+/** Text that is not JSON stands for itself, as a shape's name or a typed Λ does. @param {string} text */
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
   }
-
-  function address(state) {
-    const url = new URL(location.href);
-    for (const name of Object.keys(start)) {
-      const [key, text] = [`${view}.${name}`, JSON.stringify(state[name])];
-      if (text === JSON.stringify(start[name])) url.searchParams.delete(key);
-      else url.searchParams.set(key, text);
-    }
-    url.hash = root.id;
-    return url;
-  }
-
-  const app = new App(root, view, start, {
-    models: JSON.parse(root.dataset.models),
-    keep(state, control) {
-      const url = address(state);
-      if (url.search === location.search) return;
-      // A run of key presses on one control is one step for Back.
-      const again = control && control === last.control && Date.now() - last.time < 1000;
-      last = { control, time: Date.now() };
-      history[again ? "replaceState" : "pushState"](null, "", url);
-    },
-    link() {
-      const url = address(app.state);
-      history.replaceState(null, "", url);
-      (navigator.clipboard?.writeText(url.href) ?? Promise.reject(new Error())).then(
-        () => app.warn("The link is copied."),
-        () => app.warn("The link is in the address bar."),
-      );
-    },
-  });
-  app.replace(fromAddress());
-  // A playground is taller than its still. Until the page has loaded, the browser keeps the
-  // reader's place (a link's target, or where they were before a reload) as things grow.
-  app.drawNow();
-  window.addEventListener("popstate", () => app.replace(fromAddress()));
 }
 
-document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(".gmicl-playground").forEach(hostInSite));
-document.addEventListener("DOMContentLoaded", hostExplorers);
+/** @param {HTMLElement} root @param {Loader} load */
+function host(root, load) {
+  /** @type {Figure} */
+  const figure = JSON.parse(`${root.dataset.figure}`);
+  const prefix = root.id.replace("playground-", "");
+  const first = figure.tour.length ? 1 : 0;
+
+  // An address holds the step, and what differs from it. One with nothing opens the tour, and one
+  // with settings alone opens the whole figure.
+  /** @param {State} state */
+  function pairsOf(state) {
+    const changes = differences(state, stateAt(figure, state.tour));
+    const implied = Object.keys(changes).length ? 0 : first;
+    const pairs = Object.entries(state.tour === implied ? changes : { tour: state.tour, ...changes });
+    return Object.fromEntries(pairs.map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]));
+  }
+
+  /** @param {Record<string, string>} pairs */
+  function open(pairs) {
+    const step = figure.tour[Number(pairs.tour) - 1] ? Number(pairs.tour) : Object.keys(pairs).length ? 0 : first;
+    app.change(stateAt(figure, step));
+    // In the table's order, so that the address's own does not matter.
+    const order = Object.keys(app.rows);
+    const problems = Object.keys(pairs)
+      .sort((a, b) => order.indexOf(a) - order.indexOf(b))
+      .flatMap((name) => (app.change({ [name]: parsed(pairs[name]) }) ? [] : [`The link's ${name} is not used. ${app.alert.textContent}`]));
+    app.warn(problems.join(" "));
+  }
+
+  const app = new App(root, figure, load, {
+    keep: (state, run) => remember(prefix, pairsOf(state), { anchor: root.id, run }),
+    copyLink: () => copyLink(root.id),
+    asset: async (name) => JSON.parse(await (await window.gmiclFiles.load(`${figure.assets}/${name}.json`)).text()),
+  });
+  open(recall(prefix));
+  // A playground is taller than its still. Until the page has loaded, the browser keeps the
+  // reader's place (a link's target, or where they were before a reload) as things grow.
+  app.draw();
+  follow(prefix, open);
+  // The arrow keys belong to a tour that is on screen, even before the reader has clicked it.
+  document.body.addEventListener("keydown", (event) => {
+    const { top, bottom } = app.tour.card.getBoundingClientRect();
+    if (!(/** @type {Element} */ (event.target).closest(".gmicl-playground, a, button")) && bottom > 0 && top < innerHeight) app.tour.key(event);
+  });
+}
+
+/** @param {Loader} load */
+export function start(load) {
+  document.addEventListener("DOMContentLoaded", () => {
+    for (const root of document.querySelectorAll(".gmicl-playground")) host(/** @type {HTMLElement} */ (root), load);
+    hostExplorers();
+  });
+}

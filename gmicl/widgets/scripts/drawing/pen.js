@@ -1,5 +1,8 @@
-// Drawing on a canvas, in CSS pixels. A box is {x, y, w, h}.
+// Drawing on a canvas, in CSS pixels. A pen also collects what the reader can drag or point at.
 import { polar, range } from "../mathematics/algebra.js";
+
+/** @typedef {{fill?: string, stroke?: string | false, width?: number, dash?: number[], alpha?: number, closed?: boolean}} Style */
+/** @typedef {{from: number, to: number, ticks: number[], label?: string, show?: (tick: number) => string}} Axis */
 
 // As gmicl.plots has them.
 export const CLASS_COLOURS = [
@@ -11,19 +14,82 @@ export const RED = "#E0591B";
 export const PINK = "#CC79A7";
 export const DASHED = [5, 4];
 export const DOTTED = [1.5, 3];
+const GLOW = "#FFC83D";
+const DIMMED = 0.4;
 
-export const fixed = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=.*[1-9])/, "−").replace("-", "");
-export const percent = (value) => `${fixed(100 * value, 0)}%`;
-export const whole = (value) => value.toLocaleString("en-US");
+/** The page's two colours, and one for each symbol that suits them. @param {string} ink @param {string} paper */
+export function palette(ink, paper) {
+  const dark = Number(paper.match(/\d+/)?.[0]) < 128;
+  const symbols = dark ? { W: "#FF8FA3", q: "#C9ADFF", noise: "#DDBE7A" } : { W: "#C2183F", q: "#6B35C8", noise: "#7A5200" };
+  return { ink, paper, symbols };
+}
+
+/** @type {(box: Box, at: Point) => boolean} */
+export const covers = ({ x, y, w, h }, at) => at[0] >= x && at[0] <= x + w && at[1] >= y && at[1] <= y + h;
 
 export class Pen {
-  constructor(context, ink, paper) {
-    Object.assign(this, { context, ink, paper });
+  /** @type {HTMLCanvasElement | undefined} */
+  static tile;
+  /** @type {Handle[]} */
+  handles = [];
+  /** The later of two has the pointer. @type {Target[]} */
+  targets = [];
+  strength = 1;
+
+  /** @param {HTMLCanvasElement} canvas @param {ReturnType<typeof palette>} colours @param {Set<string>} parts @param {string[]} lit */
+  constructor(canvas, { ink, paper, symbols }, parts, lit) {
+    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.ink = ink;
+    this.paper = paper;
+    this.symbols = symbols;
+    this.parts = parts;
+    this.lit = lit;
   }
 
+  /** @param {number} width @param {number} height @param {number} ratio */
+  begin(width, height, ratio) {
+    const { canvas } = this.context;
+    const [w, h] = [width, height].map((side) => Math.round(side * ratio));
+    if (canvas.width !== w || canvas.height !== h) Object.assign(canvas, { width: w, height: h });
+    this.context.setTransform(ratio, 0, 0, ratio, 0, 0);
+    this.rect({ x: 0, y: 0, w: width + 1, h: height + 1 }, { fill: this.paper });
+  }
+
+  /** Draw a part if it is shown, and fainter if another is lit. @param {string} name @param {() => void} draw */
+  part(name, draw) {
+    if (!this.parts.has(name)) return;
+    const { strength } = this;
+    if (this.lit.length && !this.lit.includes(name)) this.strength *= DIMMED;
+    draw();
+    this.strength = strength;
+  }
+
+  /** @param {Box} box */
+  glow({ x, y, w, h }) {
+    this.rect({ x: x - 3, y, w: w + 6, h: h + 3 }, { fill: GLOW, alpha: 0.2 });
+  }
+
+  /** @param {Box} box @param {Omit<Target, "covers">} target */
+  target(box, target) {
+    this.targets.push({ covers: (at) => covers(box, at), ...target });
+  }
+
+  /** @param {Handle} handle */
+  handle(handle) {
+    if (this.parts.has(handle.part)) this.handles.push(handle);
+  }
+
+  /** Draw a handle at `at`, on a string from `home`. @param {Handle} handle @param {Point} home @param {Point} at */
+  drawHandle(handle, home, at) {
+    this.within(handle.box, () => this.line([home, at]));
+    if (this.lit.includes(handle.part)) this.marks([at], 0, 16, { fill: GLOW, alpha: 0.7 });
+    handle.draw(at);
+  }
+
+  /** @param {Style} style */
   paint({ fill, stroke, width = 1, dash = [], alpha = 1 }) {
     const { context } = this;
-    context.globalAlpha = alpha;
+    context.globalAlpha = alpha * this.strength;
     if (fill) {
       context.fillStyle = fill;
       context.fill();
@@ -33,30 +99,35 @@ export class Pen {
       context.setLineDash(dash);
       context.stroke();
     }
-    context.globalAlpha = 1;
   }
 
+  /** @param {Point[]} points @param {boolean} [closed] */
   trace(points, closed) {
     points.forEach((p, at) => (at ? this.context.lineTo(p[0], p[1]) : this.context.moveTo(p[0], p[1])));
     if (closed) this.context.closePath();
   }
 
+  /** @param {Point[]} points @param {Style} style */
   line(points, style = {}) {
     this.context.beginPath();
     this.trace(points, style.closed);
-    this.paint({ stroke: style.fill ? null : this.ink, ...style });
+    this.paint({ stroke: !style.fill && this.ink, ...style });
   }
 
+  /** @param {Box} box @param {Style} style */
   rect({ x, y, w, h }, style) {
     this.context.beginPath();
     this.context.rect(x, y, w, h);
     this.paint(style);
   }
 
-  // Classes differ in shape as well as in colour: 0 is a circle, and the rest are polygons.
+  /**
+   * Classes differ in shape as well as in colour: 0 is a circle, and the rest are polygons.
+   * @param {Point[]} points @param {number} shape @param {number} radius @param {Style} style
+   */
   marks(points, shape, radius, style) {
-    const [sides, turn, size] = [[], [4, 0.25, 1.25], [3, -0.5, 1.4], [4, 0, 1.3], [3, 0.5, 1.4]][shape % 5];
-    const corners = range(sides ?? 0).map((at) => polar(size * radius, Math.PI * (turn + (2 * at) / sides)));
+    const [sides, turn, size] = [[0], [4, 0.25, 1.25], [3, -0.5, 1.4], [4, 0, 1.3], [3, 0.5, 1.4]][shape % 5];
+    const corners = range(sides).map((at) => polar(size * radius, Math.PI * (turn + (2 * at) / sides)));
     for (const [x, y] of points) {
       this.context.beginPath();
       if (sides) this.trace(corners.map((p) => [x + p[0], y + p[1]]), true);
@@ -65,14 +136,30 @@ export class Pen {
     }
   }
 
-  font(size, bold) {
+  /** Also sets the font. @param {string} words */
+  measure(words, size = 12, bold = false) {
     this.context.font = `${bold ? 600 : 400} ${size}px system-ui, sans-serif`;
+    return this.context.measureText(words).width;
   }
 
+  /** @param {string} words @param {number} width */
+  wrap(words, width) {
+    const lines = [""];
+    for (const word of words.split(" ")) {
+      if (this.measure(`${lines.at(-1)}${word}`) > width) lines.push("");
+      lines[lines.length - 1] += `${word} `;
+    }
+    return lines;
+  }
+
+  /**
+   * @param {string} words @param {number} x @param {number} y
+   * @param {{align?: CanvasTextAlign, size?: number, bold?: boolean, colour?: string, halo?: boolean, most?: number}} options
+   */
   text(words, x, y, { align = "left", size = 12, bold, colour = this.ink, halo, most } = {}) {
     const { context } = this;
-    this.font(size, bold);
-    Object.assign(context, { textAlign: align, textBaseline: "middle", fillStyle: colour });
+    context.font = `${bold ? 600 : 400} ${size}px system-ui, sans-serif`;
+    Object.assign(context, { textAlign: align, textBaseline: "middle", fillStyle: colour, globalAlpha: this.strength });
     if (halo) {
       Object.assign(context, { strokeStyle: this.paper, lineWidth: 3 });
       context.setLineDash([]);
@@ -81,12 +168,14 @@ export class Pen {
     context.fillText(words, x, y, most);
   }
 
+  /** @param {Point} at @param {string} words @param {string} fill */
   badge([x, y], words, fill, radius = 10) {
     this.marks([[x, y]], 0, radius, { fill, stroke: this.ink, width: 1.5 });
-    const colour = fill === this.paper ? this.ink : ["#E69F00", "#56B4E9"].includes(fill) ? "#000" : "#fff";
+    const colour = fill === this.symbols.q ? this.paper : ["#E69F00", "#56B4E9"].includes(fill) ? "#000" : "#fff";
     this.text(words, x, y + 0.5, { align: "center", bold: true, colour, size: radius + 2 });
   }
 
+  /** @param {Box} box @param {() => void} draw */
   within(box, draw) {
     this.context.save();
     this.rect(box, {});
@@ -95,17 +184,20 @@ export class Pen {
     this.context.restore();
   }
 
-  // Writes a panel's title, and returns the box that is left under it.
+  /** Write a panel's title, and return the box that is left under it. @param {Box} box @param {string} title */
   titled(box, title) {
-    this.text(title, box.x, box.y + 8, { bold: true, most: box.w });
+    this.text(title, box.x, box.y + 9, { bold: true, most: box.w });
     return { ...box, y: box.y + 19, h: box.h - 19 };
   }
 
-  // Stretches a grid of opacities in one colour smoothly over a box. Row 0 is at the top.
+  /**
+   * Stretch a grid of opacities in one colour smoothly over a box. Row 0 is at the top.
+   * @param {Box} box @param {number} columns @param {number} rows @param {string} colour
+   * @param {(column: number, row: number) => number} opacity
+   */
   wash(box, columns, rows, colour, opacity) {
-    const tile = (Pen.tile ??= document.createElement("canvas"));
-    Object.assign(tile, { width: columns, height: rows });
-    const context = tile.getContext("2d", { willReadFrequently: true });
+    const tile = Object.assign((Pen.tile ??= document.createElement("canvas")), { width: columns, height: rows });
+    const context = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d", { willReadFrequently: true }));
     context.fillStyle = colour;
     context.fillRect(0, 0, columns, rows);
     const image = context.getImageData(0, 0, columns, rows);
@@ -113,14 +205,18 @@ export class Pen {
       image.data[4 * at + 3] = 255 * opacity(at % columns, Math.floor(at / columns));
     }
     context.putImageData(image, 0, 0);
+    this.context.globalAlpha = this.strength;
     this.context.drawImage(tile, box.x, box.y, box.w, box.h);
   }
 
-  // Draws axes, each {from, to, ticks, label, show}. Returns their box and a map into it.
+  /** Draw axes, and return their box and a map into it. @param {Box} outer @param {Axis} across @param {Axis} up */
   axes(outer, across, up) {
     const box = { x: outer.x + 34, y: outer.y + 3, w: outer.w - 44, h: outer.h - 32 };
+    /** @type {(axis: Axis, value: number) => number} */
     const share = (axis, value) => (value - axis.from) / (axis.to - axis.from);
+    /** @type {(point: Point) => Point} */
     const place = ([x, y]) => [box.x + box.w * share(across, x), box.y + box.h * (1 - share(up, y))];
+    /** @type {(axis: Axis, tick: number) => string} */
     const name = (axis, tick) => axis.show?.(tick) ?? String(tick).replace("-", "−");
     for (const tick of up.ticks) {
       const y = place([0, tick])[1];
@@ -131,30 +227,20 @@ export class Pen {
       this.text(name(across, tick), place([tick, 0])[0], box.y + box.h + 9, { align: "center", size: 11 });
     }
     this.line([[box.x, box.y], [box.x, box.y + box.h], [box.x + box.w, box.y + box.h]], { alpha: 0.6 });
-    this.text(across.label, box.x + box.w / 2, box.y + box.h + 22, { align: "center", size: 11, most: outer.w });
+    this.text(across.label ?? "", box.x + box.w / 2, box.y + box.h + 22, { align: "center", size: 11, most: outer.w });
     return { box, place };
   }
 }
 
-// Three or so round numbers between two values.
+/** Three or so round numbers between two values. @param {number} from @param {number} to */
 export function roundTicks(from, to) {
   const unit = 10 ** Math.floor(Math.log10((to - from) / 2));
-  const step = unit * [1, 2, 5, 10].find((factor) => (to - from) / (unit * factor) < 4.5);
+  const step = unit * ([1, 2, 5].find((factor) => (to - from) / (unit * factor) < 4.5) ?? 10);
   const first = Math.ceil(from / step);
   return range(Math.floor(to / step) - first + 1).map((at) => Number(((first + at) * step).toPrecision(6)));
 }
 
-// A legend's entry is [label, draw(pen, x, y)]. Returns the entries' places, and the height.
-export function layLegend(pen, entries, width) {
-  let [x, y] = [0, 8];
-  pen.font(11.5);
-  const places = entries.map(([label]) => {
-    const size = 25 + pen.context.measureText(label).width;
-    if (x > 0 && x + size > width) [x, y] = [0, y + 16];
-    x += size + 10;
-    return [x - size - 10, y];
-  });
-  return { places, height: y + 10 };
+/** A legend's key for a line. @param {Style | ((pen: Pen) => Style)} style @returns {Key} */
+export function lineKey(style) {
+  return (pen, x, y) => pen.line([[x - 9, y], [x + 9, y]], { width: 1.6, ...(typeof style === "function" ? style(pen) : style) });
 }
-
-export const lineKey = (style) => (pen, x, y) => pen.line([[x - 9, y], [x + 9, y]], { width: 1.6, ...style });

@@ -1,9 +1,14 @@
 // The forward pass of gmicl.SoftmaxTransformer, one token at a time.
 import { range, softmax } from "./algebra.js";
 
+/** @typedef {{weight: Float32Array, bias: Float32Array, out: Float64Array}} Part */
+
 // widgets/networks.py sends each tensor as float32 in base64, under its name in torch.
+/** @param {{weights: Record<string, string>, layers: number, heads: number, scale: number, gain: number}} packed */
 export function unpack({ weights, layers, heads, scale, gain }) {
+  /** @param {string} name */
   const read = (name) => new Float32Array(Uint8Array.from(atob(weights[name]), (sign) => sign.charCodeAt(0)).buffer);
+  /** @param {string} name @returns {Part} */
   const part = (name) => {
     const bias = read(`${name}.bias`);
     return { weight: read(`${name}.weight`), bias, out: new Float64Array(bias.length) };
@@ -14,6 +19,7 @@ export function unpack({ weights, layers, heads, scale, gain }) {
 }
 
 // These two write into their part's own buffer, since a frame calls them many thousands of times.
+/** @param {Part} part @param {Float64Array} input */
 function dense({ weight, bias, out }, input) {
   for (let row = 0, at = 0; row < out.length; row++) {
     let sum = bias[row];
@@ -23,6 +29,7 @@ function dense({ weight, bias, out }, input) {
   return out;
 }
 
+/** @param {Part} part @param {Float64Array} input */
 function normalised({ weight, bias, out }, input) {
   const size = input.length;
   let mean = 0;
@@ -35,12 +42,14 @@ function normalised({ weight, bias, out }, input) {
 }
 
 // x·Φ(x), with the tail of erf from Abramowitz and Stegun's 7.1.26, good to 1.5e-7.
+/** @param {number} x */
 function gelu(x) {
   const t = 1 / (1 + 0.3275911 * Math.SQRT1_2 * Math.abs(x));
   const tail = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
   return Math.max(x, 0) - 0.5 * Math.abs(x) * tail * Math.exp(-0.5 * x * x);
 }
 
+/** @param {ReturnType<typeof unpack>} network @param {Point} point @param {number} [label] */
 function tokenOf({ embed, head, scale, gain }, [x, y], label) {
   const column = new Float64Array(2 + head.out.length);
   [column[0], column[1]] = [x / scale, y / scale];
@@ -49,6 +58,7 @@ function tokenOf({ embed, head, scale, gain }, [x, y], label) {
 }
 
 // Updates a token in place, and leaves each head's weights on the examples in `attention`.
+/** @param {Record<string, Part>} block @param {{pairs: Float64Array, attention: Float64Array[], mixed: Float64Array}} memory @param {Float64Array} token */
 function throughBlock(block, { pairs, attention, mixed }, token) {
   const asks = dense(block.to_query, normalised(block.attention_norm, token));
   const width = token.length;
@@ -77,6 +87,7 @@ function throughBlock(block, { pairs, attention, mixed }, token) {
 }
 
 // Reads a prompt once. The function that it returns gives a query's logits after each layer.
+/** @param {ReturnType<typeof unpack>} network @param {{point: Point, label: number}[]} examples */
 export function reader(network, examples) {
   const { blocks, heads, norm, head } = network;
   const tokens = examples.map(({ point, label }) => tokenOf(network, point, label));
@@ -88,6 +99,7 @@ export function reader(network, examples) {
     if (depth < blocks.length - 1) for (const token of tokens) throughBlock(block, memory, token);
     return memory;
   });
+  /** @param {Point} query */
   const logits = (query) => {
     const token = tokenOf(network, query);
     return blocks.map((block, depth) => {
@@ -95,6 +107,7 @@ export function reader(network, examples) {
       return Array.from(dense(head, normalised(norm, token)));
     });
   };
+  /** @param {Point} query */
   const trace = (query) => ({
     logits: logits(query),
     attention: memories.map(({ attention }) => attention.map((weights) => Array.from(weights))),

@@ -1,6 +1,7 @@
 import { polar, range } from "./algebra.js";
 
 // A seeded generator that hashes a counter. widgets/scene.py draws the same numbers.
+/** @param {number} seed */
 export function generator(seed) {
   let counter = Math.imul(seed + 1, 0x9e3779b1);
   function uniform() {
@@ -19,6 +20,7 @@ for (let n = 1; n <= LONGEST; n++) logFactorial[n] = logFactorial[n - 1] + Math.
 
 // Exact, for p up to a half, in a time that does not grow with n: by inversion if the mean is
 // small, and otherwise by Hörmann's transformed rejection.
+/** @param {{uniform(): number}} random @param {number} n @param {number} p */
 export function binomial(random, n, p) {
   const odds = p / (1 - p);
   if (n * p < 10) {
@@ -33,6 +35,7 @@ export function binomial(random, n, p) {
   const b = 1.15 + 2.53 * spread;
   const a = -0.0873 + 0.0248 * b + 0.01 * p;
   const mode = Math.floor((n + 1) * p);
+  /** @param {number} k */
   const logWeight = (k) => k * Math.log(odds) - logFactorial[k] - logFactorial[n - k];
   for (;;) {
     const u = random.uniform() - 0.5;
@@ -47,6 +50,7 @@ export function binomial(random, n, p) {
 }
 
 // How many of n examples fall in each of c equally likely classes.
+/** @param {{uniform(): number}} random @param {number} n @param {number} c */
 export function classCounts(random, n, c) {
   let left = n;
   return range(c).map((k) => {

@@ -1,10 +1,13 @@
 // The training loss under the paper's prior. By symmetry its gradient keeps W diagonal along Λ's
 // axes, so the unknown w is those two entries. The long jobs are generators, which pause often so
-// that the caller decides how much of a frame they get.
+// that a newer state can replace them.
 import { apply, dot, eigen, minus, polar, power, range, softmax, times } from "./algebra.js";
 import { classCounts, generator } from "./random.js";
 
+/** @typedef {{c: number, rows: number, sums: Float64Array, queries: Float64Array, truths: Float64Array}} Sample */
+
 // Class sums over N, a query and the truth there. Each task is used with both signs of its noise.
+/** @param {number[]} variances @param {number} c @param {number} N @param {number} tasks */
 export function* sampleTasks(variances, c, N, tasks, seed = 0) {
   const [random, counter] = [generator(1e6 + 2 * seed), generator(1e6 + 2 * seed + 1)];
   const [rootX, rootY] = variances.map(Math.sqrt);
@@ -36,6 +39,7 @@ export function* sampleTasks(variances, c, N, tasks, seed = 0) {
   return { c, rows, sums, queries, truths };
 }
 
+/** @param {Sample} sample @param {Point} w @param {number} start @param {number} stop @param {Float64Array} into */
 function addRisk({ c, sums, queries, truths }, w, start, stop, into) {
   const probs = new Float64Array(c);
   for (let row = start; row < stop; row++) {
@@ -66,6 +70,7 @@ function addRisk({ c, sums, queries, truths }, w, start, stop, into) {
 }
 
 // The mean cross-entropy at w, with its gradient and Hessian.
+/** @param {Sample} sample @param {Point} w */
 export function* risk(sample, w) {
   const sums = new Float64Array(6);
   for (let start = 0; start < sample.rows; start += 3000) {
@@ -77,6 +82,7 @@ export function* risk(sample, w) {
 }
 
 // The sample's minimiser, by Newton's method.
+/** @param {Sample} sample @param {number[]} variances @param {number} N */
 export function* minimum(sample, variances, N) {
   const { c } = sample;
   let here = yield* risk(sample, variances.map((v) => (c / v) * (N / (N + 4 * c))));
@@ -91,22 +97,24 @@ export function* minimum(sample, variances, N) {
 }
 
 // Gradient descent from zero, with a fixed step.
+/** @param {Sample} sample @param {number} step @param {number} steps */
 export function* descend(sample, step, steps) {
   const path = [yield* risk(sample, [0, 0])];
   while (path.length <= steps) {
-    const { w, gradient } = path.at(-1);
+    const { w, gradient } = path[path.length - 1];
     path.push(yield* risk(sample, minus(w, times(gradient, step))));
   }
   return path;
 }
 
 // The same until it is near the goal. The loss flattens as W grows, so the step grows while it helps.
+/** @param {Sample} sample @param {Point} goal @param {number} steps */
 export function* descendBoldly(sample, goal, steps) {
   const path = [yield* risk(sample, [0, 0])];
-  const far = () => path.at(-1).w.some((entry, i) => Math.abs(entry / goal[i] - 1) > 0.002);
+  const far = () => path[path.length - 1].w.some((entry, i) => Math.abs(entry / goal[i] - 1) > 0.002);
   let step = 0.5 / eigen(path[0].hessian).values[0];
   while (path.length <= steps && far()) {
-    const here = path.at(-1);
+    const here = path[path.length - 1];
     const there = yield* risk(sample, minus(here.w, times(here.gradient, step)));
     if (there.loss <= here.loss) path.push(there);
     step *= there.loss <= here.loss ? 1.1 : 0.5;
@@ -115,6 +123,7 @@ export function* descendBoldly(sample, goal, steps) {
 }
 
 // Lemma D.5's bound l on the curvature, for two classes.
+/** @param {Sample} sample */
 export function traceBound({ rows, sums, queries }) {
   let sum = 0;
   for (let row = 0; row < rows; row++) {
@@ -125,6 +134,7 @@ export function traceBound({ rows, sums, queries }) {
 }
 
 // The least curvature on the rim of the disc around w that reaches zero.
+/** @param {Sample} sample @param {Point} w */
 export function* leastCurvature(sample, w) {
   let least = Infinity;
   for (const at of range(36)) {

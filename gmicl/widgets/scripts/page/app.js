@@ -1,223 +1,231 @@
-// One playground: its state, its share of each frame, and its picture.
-import { sceneOf, whiteMeans } from "../mathematics/scene.js";
-import { fixed, layLegend, Pen, whole } from "../drawing/pen.js";
-import { assumptionsView } from "../views/assumptions.js";
-import { attentionView } from "../views/attention.js";
-import { deepView } from "../views/deep.js";
-import { descentView } from "../views/descent.js";
-import { ladderView } from "../views/ladder.js";
-import { promptsView } from "../views/prompts.js";
-import { trainingView } from "../views/training.js";
-import { element, Kit } from "./controls.js";
-import { equalised, Handles } from "./handles.js";
+// One playground. Its picture, controls, tour and sentence are all made from its one state.
+import { Kit } from "./controls.js";
+import { element, write } from "./element.js";
+import { Hand } from "./hand.js";
+import { Picture } from "./picture.js";
+import { saveData, savePicture } from "./saving.js";
+import { Solver } from "./solver.js";
+import { between, changed, differences, picked, same } from "./state.js";
+import { Tour, tourRows } from "./tour.js";
 
-const VIEWS = {
-  training: trainingView,
-  attention: attentionView,
-  descent: descentView,
-  prompts: promptsView,
-  assumptions: assumptionsView,
-  ladder: ladderView,
-  deep: deepView,
-};
-const SOLVING_MS = 7; // of each frame
-const GAP = 7; // around each panel
+const [GLIDE_MS, ZOOM_MS] = [700, 200];
 
 export class App {
-  // The host may have keep(state, control), settled(state, W), link() and trained models.
-  constructor(root, name, start, host) {
-    Object.assign(this, { root, name, start, host, view: VIEWS[name], state: start, local: {} });
-    root.playground = this;
+  /** What is drawn now. @type {Frame | undefined} */
+  frame;
+  /** A move towards the state. @type {{from: State, zoom: State, started: number, ms: number} | undefined} */
+  motion;
+  /** A setting that is running to the end of its range. @type {{name: string, last: number} | undefined} */
+  playing;
+  /** What the pointer previews, without changing the state. @type {State | undefined} */
+  peeked;
+  /** The part under the pointer, and whether the pointer is in the picture. @type {{part?: string, drawn?: boolean}} */
+  pointed = {};
+  request = 0;
+  reported = "";
+
+  /** @param {HTMLElement} root @param {Figure} figure @param {Loader} load @param {Host} host */
+  constructor(root, figure, load, host) {
+    this.root = Object.assign(root, { playground: this, tabIndex: -1 });
+    this.figure = figure;
+    this.load = load;
+    this.host = host;
+    this.rows = { ...figure.rows, ...tourRows(figure) };
+    /** @type {State} */
+    this.start = { ...figure.start, tour: 0, guess: 0 };
+    /** @type {State} */
+    this.state = this.shown = this.start;
+    this.solver = new Solver(load, figure.view, host, (problem) => {
+      if (problem) this.warn(problem);
+      this.redraw();
+    });
+    this.view = this.solver.view;
+
     root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the keys
-    // JupyterLab also cancels Enter, so a box would apply its text only on losing the focus.
-    root.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.target.type !== "text") return;
-      event.preventDefault();
-      event.target.dispatchEvent(new Event("change"));
-    });
     const live = element(root, "div", { className: "gmicl-running" });
+    this.tour = new Tour(live, this);
     const stage = element(live, "div", { className: "gmicl-stage" });
-    this.canvas = element(stage, "canvas", {}, { role: "img", "aria-label": "The live figure, which the next sentence describes" });
-    this.status = element(live, "p", { className: "gmicl-say" });
-    this.alert = element(live, "p", { className: "gmicl-alert" }, { role: "alert" });
-    this.handles = new Handles(stage, this.canvas, this);
-    this.addControls((this.kit = new Kit(live, this)));
-    this.kit.sliders.after(this.status, this.alert); // their length must not move a slider
-    const [resizes, themes] = [ResizeObserver, MutationObserver].map((Kind) => new Kind(() => this.redraw()));
-    resizes.observe(root);
-    for (const node of [document.documentElement, document.body]) themes.observe(node, { attributes: true });
-    this.close = () => [resizes, themes].forEach((observer) => observer.disconnect());
-    this.redraw();
+    this.picture = new Picture(stage, figure, this.view);
+    // Over the picture, and the sentence last, so that neither can move a control.
+    this.alert = element(stage, "p", { className: "gmicl-alert" }, { role: "alert" });
+    this.hand = new Hand(stage, this);
+    this.kit = new Kit(live, this);
+    this.view.controls(this.kit);
+    this.addButtons(this.kit);
+    this.tour.invite(live);
+    this.sentence = element(live, "p", { className: "gmicl-say" });
+    root.classList.add("gmicl-awake");
+
+    this.closing = new AbortController();
+    this.watch(this.closing.signal);
   }
 
-  addControls(kit) {
-    kit.lengths(this.view.most ?? {});
-    if (!this.view.binary) kit.classes(this.view.most?.c ?? 10);
-    kit.covariance();
-    kit.toggle("Equal norms", (state) => state.equal_norms, (on, state) => ({
-      equal_norms: on,
-      white: on && state.white ? equalised(whiteMeans(state), 0) : state.white,
-    }));
-    this.view.controls?.(kit);
-    kit.edit("New prompt", ({ state }) => ({ seed: (state.seed + 1) % 1e6, edits: {} }));
-    kit.button("Reset", () => {
-      this.replace(this.start);
-      this.commit();
-    });
-    if (this.host.link) kit.button("Copy link", () => this.host.link());
-    kit.button("Save picture", () => this.download());
-  }
-
-  change(changes) {
-    this.state = { ...this.state, ...changes };
-    this.warn("");
-    this.redraw();
-  }
-
-  // A whole new state, from outside or from the start.
-  replace(state) {
-    Object.assign(this, { local: {}, extent: null, fresh: true });
-    this.change(state);
-  }
-
-  reshape(matrix) {
-    this.change({ [this.state.test_covariance ? "test_covariance" : "covariance"]: matrix });
-  }
-
-  // The reader has let go.
-  commit(control) {
-    this.fresh = true;
-    this.host.keep?.(this.state, control);
-    this.redraw();
-  }
-
-  warn(message) {
-    this.alert.textContent = message;
-  }
-
-  redraw() {
-    this.stale = true;
-    this.request ??= requestAnimationFrame(() => this.tick());
-  }
-
-  // The first picture, without waiting for frames.
-  drawNow() {
-    while (!this.solved) this.solve();
-    if (this.canvas.parentElement.clientWidth) this.draw();
-  }
-
-  tick() {
-    this.request = null;
-    const busy = this.solve();
-    if (this.stale && this.solved && this.canvas.parentElement.clientWidth) this.draw();
-    const moving = this.frame?.numbers.moving;
-    this.root.setAttribute("aria-busy", String(this.solvedFor !== this.key() || Boolean(moving)));
-    if (moving) this.redraw();
-    else if (busy) this.request ??= requestAnimationFrame(() => this.tick());
-  }
-
-  key() {
-    return JSON.stringify(["N", "c", "covariance", ...(this.view.needs ?? [])].map((name) => this.state[name]));
-  }
-
-  // A job gives its first result before a newer one replaces it, so the model follows a long drag.
-  solve() {
-    for (const end = performance.now() + SOLVING_MS; performance.now() < end; ) {
-      if (this.solvedFor !== this.key() && (!this.job || this.job.answered)) {
-        this.job = { key: this.key(), state: this.state, steps: this.view.solve(this.state, this.solved, this.host.models) };
-      }
-      if (!this.job) return false;
-      const { done, value } = this.job.steps.next();
-      if (done) this.job = null;
-      else if (value) {
-        Object.assign(this, { solved: value, solvedFor: this.job.key, stale: true });
-        if (!this.job.answered && this.solvedFor === this.key()) this.host.settled?.(this.job.state, value.W);
-        this.job.answered = true;
-      }
+  /** @param {Kit} kit */
+  addButtons(kit) {
+    const { copyLink } = this.host;
+    kit.button("Reset", () => this.set(this.start));
+    if (copyLink) {
+      kit.button("Copy link", () => {
+        this.host.keep(this.state);
+        copyLink().then(() => this.warn("The link is copied."), ({ link }) => this.warn(`Copy this link: ${link}`));
+      });
     }
+    kit.button("Save picture", () => savePicture(this));
+    kit.button("Save data", () => saveData(this));
+  }
+
+  /** @param {AbortSignal} signal */
+  watch(signal) {
+    const redraw = () => this.redraw();
+    const [sizes, themes] = [new ResizeObserver(redraw), new MutationObserver(redraw)];
+    const sight = new IntersectionObserver((entries) => {
+      this.solver.visible = entries[entries.length - 1].isIntersecting;
+      redraw();
+    });
+    for (const observer of [sizes, sight]) observer.observe(this.root);
+    for (const node of [document.documentElement, document.body]) themes.observe(node, { attributes: true });
+    signal.addEventListener("abort", () => [sizes, themes, sight].forEach((observer) => observer.disconnect()));
+    const print = () => this.frame && this.picture.print(this.root, this.frame);
+    window.addEventListener("beforeprint", print, { signal });
+    matchMedia("print").addEventListener("change", print, { signal });
+  }
+
+  close() {
+    this.closing.abort();
+    this.solver.close();
+    cancelAnimationFrame(this.request);
+  }
+
+  /**
+   * Change the state, for controls, links, history and Python alike. A refused value changes
+   * nothing, and gets a message.
+   * @param {State} changes
+   * @returns {boolean} Whether they were taken.
+   */
+  change(changes) {
+    try {
+      this.state = changed(this.rows, this.state, changes);
+    } catch (error) {
+      this.warn(/** @type {Error} */ (error).message);
+      return false;
+    }
+    if (this.playing && this.playing.name in changes) this.playing = undefined;
+    this.motion = this.peeked = undefined;
+    this.warn("");
     return true;
   }
 
-  // All that a view needs, for the state as it is now.
-  current() {
-    const { state, local, solved, extent } = this;
-    if (this.sceneFor !== state) [this.scene, this.sceneFor] = [sceneOf(state), state];
-    const { scene } = this;
-    // If the ringed example is gone, the ring passes to the next.
-    const at = scene.examples.findIndex(({ id }) => id >= (local.chosen ?? 0));
-    return { state, local, solved, extent, scene, chosen: at < 0 ? scene.examples.length - 1 : at, targets: [] };
+  /** Change the state, and have the host keep it. @param {State} changes @param {string} [run] */
+  set(changes, run) {
+    const taken = this.change(changes);
+    if (taken) this.host.keep(this.state, run);
+    return taken;
   }
 
-  // The plane grows or shrinks to hold the task, but never under the reader's hand.
-  fit({ state, scene: { task } }) {
-    const spread = Math.sqrt(Math.max(task.covariance[0][0], task.covariance[1][1]));
-    const needed = Math.max(...task.means.flat().map((v) => Math.abs(v) + spread), ...state.query.map(Math.abs));
-    const fits = this.extent >= needed && this.extent < 2.2 * needed;
-    return this.handles.held || fits ? this.extent : 1.15 * needed;
+  /** The same, with the picture moving there smoothly. @param {State} changes */
+  glide(changes) {
+    const from = this.shown;
+    this.set(changes);
+    // A setting with a pace keeps it on its way up.
+    const paces = Object.entries(differences(this.state, from)).map(([name, to]) => (this.rows[name].pace ?? 0) * (to - from[name]) || 0);
+    this.move(from, from, Math.max(GLIDE_MS, ...paces));
+  }
+
+  /** @param {State} from @param {State} zoom @param {number} ms */
+  move(from, zoom, ms = ZOOM_MS) {
+    if (!matchMedia("(prefers-reduced-motion: reduce)").matches) this.motion = { from, zoom, ms, started: performance.now() };
+  }
+
+  /** Run a setting to the end of its range, or pause it. @param {string} name */
+  play(name) {
+    const [low, high] = this.rows[name].range;
+    const paused = this.playing;
+    this.set({ [name]: paused || this.state[name] < high ? this.state[name] : low }, name);
+    if (!paused) this.playing = { name, last: performance.now() };
+  }
+
+  /** @param {State | undefined} changes */
+  peek(changes) {
+    if (same(changes, this.peeked)) return;
+    this.peeked = changes;
+    this.redraw();
+  }
+
+  /** @param {string} [part] @param {boolean} [drawn] */
+  point(part, drawn) {
+    if (part === this.pointed.part) return;
+    this.pointed = { part, drawn };
+    this.redraw();
+  }
+
+  /** @param {string} message */
+  warn(message) {
+    write(this.alert, message);
+    this.redraw();
+  }
+
+  redraw() {
+    if (this.closing.signal.aborted) return;
+    if (this.solver.busy || this.state !== this.shown) this.root.setAttribute("aria-busy", "true");
+    this.request ||= requestAnimationFrame(() => this.draw());
+  }
+
+  /** @param {number} now */
+  advance(now) {
+    const { playing } = this;
+    if (!playing || !this.solver.visible || this.solver.busy) return void (playing && (playing.last = now));
+    const { name, last } = playing;
+    const { range, pace = 0 } = this.rows[name];
+    const value = Math.min(range[1], this.state[name] + ((range[1] - range[0]) * (now - last)) / pace);
+    this.set({ [name]: Number(value.toFixed(4)) }, name);
+    if (value < range[1]) this.playing = { name, last: now };
   }
 
   draw() {
-    const frame = (this.frame = this.current());
-    frame.extent = this.extent = this.fit(frame);
-    frame.fresh = this.fresh;
-    frame.numbers = this.view.numbers(frame);
-    this.stale = this.fresh = false;
+    cancelAnimationFrame(this.request);
+    const now = performance.now();
+    this.advance(now);
+    this.request = 0;
+    const { state, motion, solver, view } = this;
+    const t = motion && solver.visible ? Math.min(1, (now - motion.started) / motion.ms) : 1;
+    const eased = t * t * (3 - 2 * t);
+    if (t === 1) this.motion = undefined;
+    this.shown = this.motion ? between(this.rows, this.motion.from, state, eased) : state;
+    const wanted = this.peeked ? { ...this.shown, ...this.peeked } : this.shown;
+    solver.want(wanted);
 
-    const { color, backgroundColor } = getComputedStyle(this.canvas);
-    const pen = new Pen(this.canvas.getContext("2d"), color, backgroundColor);
-    const width = this.canvas.parentElement.clientWidth;
-    const [tall, ...panels] = this.view.layout[width < 560 ? "narrow" : "wide"];
-    const entries = this.view.legend(frame);
-    const legend = layLegend(pen, entries, width);
-    // It never shrinks at one width, or the controls would move under the reader's hand.
-    this.height = Math.max(tall + 4 + legend.height, width === this.width ? this.height : 0);
-    this.width = width;
-    const [w, h] = [width, this.height].map((side) => Math.round(side * devicePixelRatio));
-    if (this.canvas.width !== w || this.canvas.height !== h) Object.assign(this.canvas, { width: w, height: h });
-    this.canvas.style.height = `${this.height}px`;
-    this.root.style.setProperty("--gmicl-picture", `${this.height}px`);
-    pen.context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    pen.rect({ x: 0, y: 0, w: width, h: this.height }, { fill: pen.paper });
+    if (solver.result) {
+      // The picture waits for the settings that its result belongs to, so no label is ever wrong.
+      const { job, solved } = solver.result;
+      const mixed = same(job.state, solver.wanted) ? wanted : { ...wanted, ...job.state };
+      const kept = this.frame?.solved === solved && same(this.frame?.state, mixed) ? this.frame : undefined;
+      const drawn = kept?.state ?? mixed;
+      const to = this.hand.held?.state ?? (this.motion ? state : drawn);
+      const zoom = { from: this.motion?.zoom ?? to, to, t: eased };
+      this.frame = { state: drawn, solved, numbers: kept?.numbers ?? view.compute(drawn, solved), done: Boolean(job.done), zoom };
+      write(this.sentence, view.say(this.frame));
+    }
 
-    const boxes = panels.map(([x, y, across, down]) => ({
-      x: x * (width + 2 * GAP) + 1,
-      y: y * (tall + GAP),
-      w: across * (width + 2 * GAP) - 2 * GAP - 2,
-      h: down * (tall + GAP) - GAP,
-    }));
-    const plane = this.view.draw(pen, boxes, frame);
-    this.handles.show(pen, plane, frame);
-    pen.within(plane.box, () => this.view.drawOver?.(pen, plane, frame));
-    entries.forEach(([label, key], at) => {
-      const [x, y] = legend.places[at];
-      key(pen, x + 10, tall + 4 + y);
-      pen.text(label, x + 24, tall + 4 + y, { size: 11.5 });
-    });
-    const words = this.view.say(frame);
-    if (this.status.textContent !== words) this.status.textContent = words;
-    this.kit.show(frame);
-    this.root.classList.add("gmicl-awake");
+    const step = this.tour.step;
+    const { part, drawn } = this.pointed;
+    const pen = this.picture.draw(this.frame, step, part && !drawn ? [part] : (step?.light ?? []), eased);
+    if (pen) this.hand.show(pen);
+    this.root.classList.toggle("gmicl-touring", Boolean(step));
+    this.kit.show(this.shown, this.frame, step);
+    this.tour.show(this.frame);
+    for (const term of this.root.querySelectorAll("[data-part]")) {
+      term.classList.toggle("gmicl-lit", term.getAttribute("data-part") === part);
+    }
+
+    const moving = Boolean(this.motion || (this.playing && solver.visible));
+    this.root.setAttribute("aria-busy", String(moving || solver.busy));
+    if (moving) this.redraw();
+    else if (!this.peeked) this.report();
   }
 
-  // The picture as it stands, with its settings written beneath.
-  download() {
-    const { N, M, c, covariance } = this.state;
-    const [margin, ratio] = [10, devicePixelRatio];
-    const sheet = Object.assign(document.createElement("canvas"), {
-      width: this.canvas.width + 2 * margin * ratio,
-      height: this.canvas.height + 4 * margin * ratio,
-    });
-    const { color, backgroundColor } = getComputedStyle(this.canvas);
-    const pen = new Pen(sheet.getContext("2d"), color, backgroundColor);
-    pen.rect({ x: 0, y: 0, w: sheet.width, h: sheet.height }, { fill: pen.paper });
-    pen.context.scale(ratio, ratio);
-    pen.context.drawImage(this.canvas, margin, margin, this.width, this.height);
-    const matrix = covariance.map((row) => row.map((v) => fixed(v)).join(" ")).join("; ");
-    pen.text(`N = ${whole(N)}, M = ${whole(M)}, c = ${c}, Λ = [${matrix}]`, margin, this.height + 2.4 * margin, { most: this.width });
-    sheet.toBlob((blob) => {
-      const href = URL.createObjectURL(blob);
-      Object.assign(document.createElement("a"), { href, download: `${this.name}-N${N}-M${M}-c${c}.png` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60000);
-    });
+  report() {
+    if (!this.frame?.numbers.W) return;
+    const report = { state: picked(this.frame.state, [...this.view.needs, ...(this.view.moves ?? [])]), W: this.frame.numbers.W };
+    if (this.host.settled && this.reported !== (this.reported = JSON.stringify(report))) this.host.settled(report);
   }
 }

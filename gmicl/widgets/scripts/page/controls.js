@@ -1,153 +1,203 @@
-// The sliders, switches and buttons under the picture.
+// The sliders, switches and buttons under the picture. Each has a name, by which a step shows it.
 import { range } from "../mathematics/algebra.js";
-import { LONGEST } from "../mathematics/random.js";
-import { covarianceProblem } from "../mathematics/scene.js";
-import { whole } from "../drawing/pen.js";
+import { short, whole } from "../drawing/words.js";
+import { element, write } from "./element.js";
 
-const LENGTHS = [...new Set(range(161).map((at) => Number(Math.round(10 ** (at / 40)).toPrecision(2))))];
+/** @import { App } from "./app.js" */
 
-export function element(parent, tag, properties = {}, attributes = {}) {
-  const made = Object.assign(document.createElement(tag), properties);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  parent.append(made);
-  return made;
+/** @param {Row} row @returns {any[]} */
+function stopsOf({ kind, scale, options, range: [low, high] = [] }) {
+  if (options) return options;
+  if (scale !== "log") return kind === "whole" ? range(high - low + 1).map((at) => low + at) : range(101).map((at) => low + ((high - low) * at) / 100);
+  const stops = range(Math.round(40 * Math.log10(high / low)) + 1).map((at) => low * 10 ** (at / 40));
+  return [...new Set(stops.map((stop) => Number((kind === "whole" ? Math.round(stop) : stop).toPrecision(2))))];
+}
+
+/** A whole number as typed. "1.000" is one or a thousand, so it is neither. @param {string} text */
+function readWhole(text) {
+  const plain = text.trim().replace(/[,\s_'](?=\d{3}(\D|$))/g, "").replace(/^10\s*(\^|\*\*)\s*/, "1e");
+  return /^\+?(\d+(\.0{0,2})?|\d+(\.\d+)?e\+?\d+)$/i.test(plain) ? Number(plain) : text;
 }
 
 export class Kit {
+  /** Each shows the state in its control. @type {((state: State, frame: Frame | undefined) => void)[]} */
+  followers = [];
+  /** @type {[string, HTMLElement][]} */
+  named = [];
+
+  /** @param {HTMLElement} parent @param {App} app */
   constructor(parent, app) {
     this.app = app;
-    this.followers = []; // each shows a frame in its control
-    [this.sliders, this.switches, this.buttons] = ["sliders", "row", "row"].map((name) =>
-      element(parent, "div", { className: `gmicl-${name}` }),
-    );
+    this.top = element(parent, "div");
+    this.sliders = element(parent, "div", { className: "gmicl-sliders" });
+    this.switches = element(parent, "div", { className: "gmicl-row" });
+    this.buttons = element(parent, "div", { className: "gmicl-row" });
   }
 
-  // Starts a new row of switches or buttons.
+  /** Start a new row. @param {"switches" | "buttons"} kind */
   newRow(kind) {
     const row = Object.assign(document.createElement("div"), { className: "gmicl-row" });
     this[kind].after(row);
     this[kind] = row;
   }
 
-  show(frame) {
-    for (const follow of this.followers) follow(frame);
+  /** @template {HTMLElement} T @param {string} name @param {T} control */
+  name(name, control) {
+    this.named.push([name, control]);
+    return control;
   }
 
-  note(changes) {
-    Object.assign(this.app.local, changes);
-    this.app.redraw();
+  /** @param {State} state @param {Frame | undefined} frame @param {Step | undefined} step */
+  show(state, frame, step) {
+    for (const [name, control] of this.named) control.hidden = Boolean(step && !step.show.includes(name));
+    for (const follow of this.followers) follow(state, frame);
   }
 
-  // A slider over stops. Whole numbers can also be typed beside it.
-  slider(name, label, { stops, value = (state) => state[name], show, set = (v) => this.app.change({ [name]: v }) }) {
+  /**
+   * A setting's slider, unless it has one value. A whole number can also be typed beside it.
+   * @param {string} name
+   * @param {{stops?: (state: State) => any[], value?: (state: State) => number, text?: (state: State, frame: Frame | undefined) => string, disabled?: (state: State) => boolean}} [options]
+   *   `value` gives the number that the setting stands for, and `text` replaces the box.
+   */
+  slider(name, { stops, value = (state) => state[name], text, disabled } = {}) {
+    const { app } = this;
+    const row = app.rows[name];
+    if (row.range && row.range[0] === row.range[1]) return;
     const id = `gmicl-${Math.random().toString(36).slice(2)}`;
-    const row = element(this.sliders, "div");
-    element(row, "label", { htmlFor: id, textContent: label });
-    const input = element(row, "input", { id, name, type: "range", min: 0, autocomplete: "off" });
-    const box = show
-      ? element(row, "span")
-      : element(row, "input", { type: "text", inputMode: "numeric" }, { "aria-label": `Type a value for ${name}` });
-    let all = [];
-    input.addEventListener("input", () => set(all[input.value]));
-    input.addEventListener("change", () => this.app.commit(name));
-    box.addEventListener("change", () => {
-      const typed = Number(box.value.trim().replace(/[,\s](?=\d{3}$)/, ""));
-      const good = Number.isInteger(typed) && typed >= all[0] && typed <= all.at(-1);
-      if (!good) return this.app.warn(`${name} must be a whole number from ${all[0]} to ${whole(all.at(-1))}.`);
-      set(typed);
-      this.app.commit(name);
-    });
-    this.follow(box, (frame) => {
-      all = stops.call?.(null, frame.state, frame) ?? stops;
-      const now = value(frame.state, frame);
-      const gaps = all.map((stop) => Math.abs((stop ?? value({ ...frame.state, [name]: null })) - now));
-      input.max = all.length - 1;
-      input.value = gaps.indexOf(Math.min(...gaps));
-      input.setAttribute("aria-valuetext", show?.(frame) ?? whole(now));
-      return input.getAttribute("aria-valuetext");
-    });
-  }
-
-  // Writes to a box only when its value changes, so that typing is left alone.
-  follow(box, text) {
-    let last, typing;
-    for (const type of ["input", "change", "blur"]) box.addEventListener(type, () => (typing = type === "input"));
-    this.followers.push((frame) => {
-      const now = text(frame);
-      if (now !== last || (frame.fresh && !typing)) box[box.tagName === "INPUT" ? "value" : "textContent"] = last = now;
+    const line = this.name(name, element(this.sliders, "div"));
+    element(line, "label", { htmlFor: id, textContent: row.label });
+    const input = element(line, "input", { id, name, type: "range", min: "0", autocomplete: "off" });
+    const usual = stops ? [] : stopsOf(row);
+    /** @param {State} state */
+    const all = (state) => stops?.(state) ?? usual;
+    /** @type {(state: State, frame: Frame | undefined) => string} */
+    const words = text ?? ((state) => (row.kind === "real" ? short : whole)(value(state)));
+    let dragged = false;
+    input.addEventListener("pointerdown", () => (dragged = true));
+    input.addEventListener("keydown", () => (dragged = false));
+    input.addEventListener("input", () => app.change({ [name]: all(app.state)[input.valueAsNumber] }));
+    input.addEventListener("change", () => app.set({}, dragged ? undefined : name));
+    if (text || row.kind !== "whole") {
+      const output = element(line, "span");
+      this.followers.push((state, frame) => write(output, words(state, frame)));
+    } else {
+      const box = element(line, "input", { type: "text", inputMode: "numeric" }, { "aria-label": `Type a value for ${name}` });
+      this.typed(box, [box], (state) => [words(state, undefined)], () => ({ [name]: readWhole(box.value) }));
+    }
+    this.followers.push((state, frame) => {
+      const now = value(state);
+      const gaps = all(state).map((stop) => Math.abs((stop ?? value({ ...state, [name]: null })) - now));
+      input.max = String(gaps.length - 1);
+      input.valueAsNumber = gaps.indexOf(Math.min(...gaps));
+      input.disabled = Boolean(disabled?.(state));
+      input.setAttribute("aria-valuetext", words(state, frame));
     });
   }
 
-  lengths({ M = LONGEST, N = LONGEST }) {
-    this.slider("M", "M, examples in the prompt", { stops: LENGTHS.filter((length) => length <= M) });
-    if (N) this.slider("N", "N, examples in training", { stops: LENGTHS });
-  }
-
-  classes(most) {
-    const set = (c) => c !== this.app.state.c && this.app.change({ c, white: null, share: null });
-    this.slider("c", "c, classes", { stops: range(most - 1).map((at) => at + 2), set });
-  }
-
-  chooser() {
-    this.slider("example", "The ringed example", {
-      stops: (_, { scene }) => range(Math.min(scene.examples.length, 2 * LONGEST)).map((at) => at + 1),
-      value: (_, { chosen }) => chosen + 1,
-      set: (at) => this.note({ chosen: this.app.frame.scene.examples[at - 1].id }),
+  /**
+   * Boxes that hold one value between them. It is taken on Enter or on leaving them, and if it is
+   * refused they go back to the state's. Typing is left alone until then.
+   * @param {HTMLElement} group @param {(HTMLInputElement | HTMLTextAreaElement)[]} boxes
+   * @param {(state: State) => string[]} texts @param {() => State} read
+   * @returns {(changes: State) => void} Takes a value from elsewhere, such as a paste.
+   */
+  typed(group, boxes, texts, read) {
+    let typing = false;
+    /** @param {State} state */
+    const show = (state) => typing || texts(state).forEach((text, at) => boxes[at].value !== text && (boxes[at].value = text));
+    /** @param {State} changes */
+    const take = (changes) => {
+      typing = false;
+      this.app.set(changes);
+      show(this.app.state);
+    };
+    group.addEventListener("input", () => (typing = true));
+    group.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.shiftKey) return;
+      event.preventDefault();
+      if (typing) take(read());
     });
-  }
-
-  covariance() {
-    const group = element(this.switches, "span", { className: "gmicl-matrix" }, { role: "group", "aria-label": "Λ" });
-    element(group, "span", { textContent: "Λ =" });
-    const boxes = ["first variance", "covariance", "covariance again", "second variance"].map((name, at) => {
-      const box = element(group, "input", { type: "text" }, { "aria-label": `Λ: ${name}` });
-      this.follow(box, ({ scene }) => String(Number(scene.task.covariance.flat()[at].toFixed(3))));
-      const mirror = () => at % 3 && (boxes[3 - at].value = box.value);
-      box.addEventListener("input", mirror);
-      box.addEventListener("change", () => {
-        mirror(); // a frame drawn since the last key may have reset the twin
-        const pasted = box.value.match(/[-−]?(\d+([.,]\d+)?|\.\d+)(e[-+]?\d+)?/g);
-        const texts = pasted?.length === 4 ? pasted : boxes.map(({ value }) => value.trim() || "?");
-        const [a, b, c, d] = texts.map((text) => Number(text.replace("−", "-").replace(",", ".")));
-        const problem = covarianceProblem([[a, b], [c, d]]);
-        if (problem) return this.app.warn(problem);
-        this.app.reshape([[a, b], [c, d]]);
-        this.app.commit("Λ");
-      });
-      return box;
+    group.addEventListener("focusout", ({ relatedTarget }) => {
+      if (!typing) return;
+      if (!group.contains(/** @type {Node} */ (relatedTarget))) take(read());
+      // Between boxes, a value that is not yet valid waits for the others.
+      else if (this.app.set(read())) typing = false;
     });
+    this.followers.push(show);
+    return take;
   }
 
-  toggle(label, isOn, changes) {
-    const row = element(this.switches, "label");
+  /**
+   * @param {string} name
+   * @param {{label?: string, isOn?: (state: State) => boolean, changes?: (on: boolean, state: State) => State}} [options]
+   */
+  toggle(name, { label = this.app.rows[name].label, isOn = (state) => state[name], changes = (on) => ({ [name]: on }) } = {}) {
+    const row = this.name(name, element(this.switches, "label"));
     const input = element(row, "input", { type: "checkbox", autocomplete: "off" }, { role: "switch" });
     row.append(label);
-    input.addEventListener("change", () => {
-      this.app.change(changes(input.checked, this.app.state));
-      this.app.commit();
-    });
-    this.followers.push(({ state }) => (input.checked = isOn(state)));
+    input.addEventListener("change", () => this.app.set(changes(input.checked, this.app.state)));
+    this.followers.push((state) => (input.checked = isOn(state)));
   }
 
-  button(label, action, main = false) {
-    const className = main ? "gmicl-main" : "";
-    element(this.buttons, "button", { type: "button", textContent: label, className }).addEventListener("click", action);
-  }
-
-  edit(label, changes) {
-    this.button(label, () => {
-      this.app.change(changes(this.app.current()));
-      this.app.commit();
+  /**
+   * @param {string} name
+   * @param {{options?: (state: State) => any[], value?: (state: State) => any, text?: (option: any) => string, changes?: (option: any) => State, row?: "switches" | "buttons"}} [how]
+   */
+  menu(name, { options = () => stopsOf(this.app.rows[name]), value = (state) => state[name], text = String, changes = (option) => ({ [name]: option }), row = "switches" } = {}) {
+    const select = element(this.name(name, element(this[row], "label", { textContent: this.app.rows[name].label })), "select", { name });
+    select.addEventListener("change", () => this.app.set(changes(options(this.app.state)[select.selectedIndex])));
+    this.followers.push((state) => {
+      const texts = options(state).map(text);
+      if (select.textContent !== texts.join("")) select.replaceChildren(...texts.map((words) => new Option(words)));
+      select.selectedIndex = options(state).indexOf(value(state));
     });
   }
 
-  brush(label) {
-    const select = element(element(this.buttons, "label", { textContent: label }), "select");
-    select.addEventListener("change", () => this.note({ brush: select.selectedIndex }));
-    this.followers.push(({ state, local }) => {
-      if (select.length === state.c) return;
-      select.replaceChildren(...range(state.c).map((k) => new Option(k + 1)));
-      select.selectedIndex = (local.brush ?? 0) % state.c;
-    });
+  /** @param {string} label @param {() => void} action @param {string} [name] */
+  button(label, action, name = label) {
+    const button = this.name(name, element(this.buttons, "button", { type: "button", textContent: label }));
+    button.addEventListener("click", action);
+    return button;
   }
+
+  /** A button that changes the state. @param {string} name @param {string} label @param {(state: State) => State} changes */
+  edit(name, label, changes) {
+    return this.button(label, () => this.app.set(changes(this.app.state)), name);
+  }
+
+  /** A button that runs a setting through its range, and pauses it. @param {string} name */
+  player(name) {
+    const { app } = this;
+    const { label, range } = app.rows[name];
+    const button = Object.assign(this.button(label, () => app.play(name), name), { className: "gmicl-main gmicl-player" });
+    this.followers.push(() => write(button, app.playing ? "Pause" : range.includes(app.state[name]) ? label : "Resume"));
+  }
+
+  /**
+   * A formula under the picture. A term lights its part, and has its present value beneath it.
+   * @param {string} name
+   * @param {{part?: string, html: (frame: Frame) => string, value?: (frame: Frame) => string, array?: boolean}[]} terms
+   */
+  formula(name, terms) {
+    const line = this.name(name, element(this.top, "div", { className: "gmicl-formula" }, { role: "group", "aria-label": "The formula, with its numbers" }));
+    for (const { part, html, value, array } of terms) {
+      const term = element(line, "span", { className: array ? "gmicl-array" : "" });
+      const [symbol, number] = [element(term, "span"), element(term, "small")];
+      if (part) pointable(term, part, this.app);
+      this.followers.push((_, frame) => {
+        if (!frame) return;
+        if (symbol.innerHTML !== html(frame)) symbol.innerHTML = html(frame);
+        write(number, value?.(frame) ?? "");
+      });
+    }
+  }
+}
+
+/** Make words light a part of the picture, under a pointer, a finger or the focus. @param {HTMLElement} term @param {string} part @param {App} app */
+export function pointable(term, part, app) {
+  term.dataset.part = part;
+  term.tabIndex = 0;
+  for (const type of ["pointerenter", "focus", "click"]) term.addEventListener(type, () => app.point(part));
+  term.addEventListener("pointerleave", ({ pointerType }) => pointerType === "touch" || app.point());
+  term.addEventListener("blur", () => app.point());
 }

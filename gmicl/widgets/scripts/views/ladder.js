@@ -1,11 +1,18 @@
 // From LDA to the transformer, on a prompt that the reader can edit.
-import { minus, polar } from "../mathematics/algebra.js";
-import { LONGEST } from "../mathematics/random.js";
-import { ladder } from "../mathematics/rules.js";
-import { BLUE, fixed, whole } from "../drawing/pen.js";
-import { planeLegend } from "../drawing/plane.js";
-import { planePanel, scored, solveWeight, verdict } from "./common.js";
+import { minus, polar, power, range } from "../mathematics/algebra.js";
+import { endless, ladder } from "../mathematics/rules.js";
+import { FIRST_ADDED, sceneOf } from "../mathematics/scene.js";
+import { BLUE } from "../drawing/pen.js";
+import { fixed, whole } from "../drawing/words.js";
+import { planeControls, ringSlider } from "../plane/controls.js";
+import { addRing, rounded } from "../plane/handles.js";
+import { describePlane, planePanel, planeTable, scored, solveWeight, verdict, WEIGHT_NEEDS } from "../plane/model.js";
+import { PLANE_LEGEND, spanOf } from "../plane/plane.js";
 
+/** @import { Pen } from "../drawing/pen.js" */
+/** @typedef {Frame<{W: Matrix}, ReturnType<typeof compute>>} Shown */
+
+const RINGED = "The ringed example";
 const RUNGS = [
   ["LDA", "LDA estimates the means, the shares and Λ from the prompt."],
   ["Know Λ and the shares", "Only the means are estimated now."],
@@ -14,67 +21,86 @@ const RUNGS = [
   ["Use W* for cΛ⁻¹", "This is the trained transformer."],
 ];
 
+/** @param {State} state @param {{W: Matrix}} solved */
+function compute(state, { W }) {
+  const { examples, seen } = sceneOf(state);
+  const rungs = ladder(examples, seen, state.covariance, W).map((rule) => scored(rule, state));
+  return { ...rungs[state.rung], rungs, W, lda_error: rungs[0].error, layer_error: rungs[4].error, length: examples.length };
+}
+
+/** The changes that add an example, and ring it. @param {State} state @param {Point} point */
+function added(state, point) {
+  const id = Math.max(FIRST_ADDED - 1, ...Object.keys(state.edits).map(Number)) + 1;
+  const edits = { ...state.edits, [id]: [...rounded(point), Math.min(state.brush, state.c) - 1] };
+  return { edits, example: sceneOf({ ...state, edits }).examples.length };
+}
+
+/** The changes that alter the ringed example, or with null delete it. @param {State} state @param {{point?: Point, turn?: number} | null} change */
+function edited(state, change) {
+  const { examples, ringed } = sceneOf(state);
+  const { id, point, label } = examples[ringed];
+  if (!change && examples.length === 1) return {};
+  return { edits: { ...state.edits, [id]: change && [...rounded(change.point ?? point), (label + (change.turn ?? 0)) % state.c] } };
+}
+
+/** @param {Pen} pen @param {Box} outer @param {Shown} frame */
+function editable(pen, outer, frame) {
+  const { examples, ringed } = sceneOf(frame.state);
+  const plane = planePanel(pen, outer, frame, ["LDA", "Rung 1", "Rung 2", "Rung 3", "The transformer"][frame.state.rung]);
+  pen.target(plane.box, { tap: (at, state) => added(state, plane.unplace(at)) });
+  addRing(plane, frame.state, (tap) => ({ tap, grabs: RINGED }));
+  const move = /** @type {Handle["move"]} */ (to, state) => edited(state, { point: plane.unplace(to) });
+  if (pen.parts.has("ring")) pen.handles.unshift({ name: RINGED, part: "ring", box: plane.box, at: plane.place(examples[ringed].point), move, draw() {} });
+}
+
+/** @param {Pen} pen @param {Box} outer @param {Shown} frame */
 function rungBars(pen, outer, { state, numbers }) {
   const box = pen.titled(outer, "The error of each rung, on this prompt");
   const [tall, most] = [Math.min(52, box.h / RUNGS.length), Math.max(...numbers.rungs.map(({ error }) => error))];
-  numbers.rungs.forEach(({ error }, at) => {
-    const [y, bold] = [box.y + (at + 0.5) * tall, at === state.rung];
+  numbers.rungs.forEach(({ error }, rung) => {
+    const [y, bold] = [box.y + (rung + 0.5) * tall, rung === state.rung];
     const w = ((box.w - 190) * error) / Math.max(most, 0.05);
-    pen.text(RUNGS[at][0], box.x, y, { bold, most: 142 });
+    pen.text(RUNGS[rung][0], box.x, y, { bold, most: 142 });
     pen.rect({ x: box.x + 148, y: y - 0.3 * tall, w, h: 0.6 * tall }, { fill: BLUE, alpha: bold ? 1 : 0.35 });
     pen.text(fixed(error, 3), box.x + 152 + w, y, { bold });
+    pen.target({ ...box, y: y - tall / 2, h: tall }, { part: "rungs", tap: () => ({ rung }) });
   });
 }
 
-export const ladderView = {
-  layout: {
-    wide: [310, [0, 0, 0.55, 1], [0.55, 0, 0.45, 1]],
-    narrow: [375, [0, 0, 1, 0.7], [0, 0.7, 1, 0.3]],
-  },
+/** @type {View<{W: Matrix}, ReturnType<typeof compute>>} */
+export const view = {
+  needs: WEIGHT_NEEDS,
   solve: solveWeight,
-  points: true,
+  compute,
 
-  numbers(frame) {
-    const { scene, state, solved } = frame;
-    const rungs = ladder(scene.examples, scene.seen, state.covariance, solved.W).map((rule) => scored(rule, frame));
-    return { ...rungs[state.rung], rungs, W: solved.W };
+  layout: {
+    wide: { height: 310, panels: { plane: [0, 0, 0.55, 1], rungs: [0.55, 0, 0.45, 1] } },
+    narrow: { height: 360, panels: { plane: [0, 0, 1, 0.69], rungs: [0, 0.69, 1, 0.31] } },
   },
+  draw: { plane: editable, rungs: rungBars },
+  legend: PLANE_LEGEND,
 
-  draw(pen, [main, side], frame) {
-    rungBars(pen, side, frame);
-    return planePanel(pen, main, frame, ["LDA", "Rung 1", "Rung 2", "Rung 3", "The transformer"][frame.state.rung]);
+  say({ state, numbers }) {
+    const { task, truth } = sceneOf(state);
+    const limit = state.rung < 2 ? truth : endless(task, state.rung < 4 ? power(state.covariance, -1) : numbers.W);
+    const length = numbers.length === state.M ? "" : ` With your edits the prompt's length is ${whole(numbers.length)}.`;
+    return `${RUNGS[state.rung][1]} ${verdict(state, numbers, limit)}${length}`;
   },
+  describe: (frame) => ({ ...describePlane(frame), rung: `rung ${frame.state.rung} (${RUNGS[frame.state.rung][0]})` }),
+  table: (frame) => planeTable(frame, frame.numbers.rungs.map(({ error }, rung) => ["error of rung", rung, error])),
 
-  legend: planeLegend,
-  say({ state, numbers, scene: { examples } }) {
-    const edited = examples.length === state.M ? "" : ` With your edits the prompt's length is ${whole(examples.length)}.`;
-    return `${RUNGS[state.rung][1]} ${verdict(numbers)}${edited}`;
-  },
-
-  // The changes to the state that add an example, or replace one.
-  add({ state, local }, point) {
-    const id = Math.max(LONGEST - 1, ...Object.keys(state.edits)) + 1;
-    local.chosen = id;
-    return { edits: { ...state.edits, [id]: [...point, (local.brush ?? 0) % state.c] } };
-  },
-  replace({ state, scene, chosen }, change) {
-    const { id, point, label } = { ...scene.examples[chosen], ...change };
-    return { edits: { ...state.edits, [id]: change && [...point, label % state.c] } };
-  },
-
-  controls(kit) {
-    kit.newRow("switches");
-    RUNGS.slice(1).forEach(([name], at) =>
-      kit.toggle(name, ({ rung }) => rung > at, (on) => ({ rung: on ? at + 1 : at })),
-    );
-    kit.chooser();
-    kit.edit("Relabel it", (frame) => this.replace(frame, { label: frame.scene.examples[frame.chosen].label + 1 }));
-    kit.edit("Delete it", (frame) => (frame.scene.examples.length > 1 ? this.replace(frame, null) : {}));
-    kit.edit("Add near q", (frame) => {
-      const offset = polar(frame.extent / 8, 2.4 * frame.scene.examples.length); // so that each shows
-      return this.add(frame, minus(frame.state.query, offset).map((v) => Number(v.toFixed(3))));
-    });
-    kit.brush("A tap on the plane adds class");
-    kit.newRow("buttons");
-  },
+  controls: (kit) =>
+    planeControls(kit, () => {
+      kit.newRow("switches");
+      RUNGS.slice(1).forEach(([label], at) => kit.toggle("rung", { label, isOn: ({ rung }) => rung > at, changes: (on) => ({ rung: on ? at + 1 : at }) }));
+      ringSlider(kit);
+      kit.edit("edits", "Relabel it", (state) => edited(state, { turn: 1 }));
+      kit.edit("edits", "Delete it", (state) => edited(state, null));
+      kit.edit("edits", "Add near q", (state) => {
+        const { task, examples } = sceneOf(state);
+        return added(state, minus(state.query, polar(Math.max(...spanOf(task)) / 8, 2.4 * examples.length))); // so that each shows
+      });
+      kit.menu("brush", { row: "buttons", options: ({ c }) => range(c).map((k) => k + 1), value: ({ brush, c }) => Math.min(brush, c) });
+      kit.newRow("buttons");
+    }),
 };

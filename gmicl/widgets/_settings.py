@@ -1,0 +1,93 @@
+"""A playground's settings, checked against settings.toml as scripts/page/state.js checks them."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+
+from gmicl import _checks, covariance
+
+State: TypeAlias = dict[str, Any]
+
+TABLE = tomllib.loads(Path(__file__).with_name("settings.toml").read_text(encoding="utf-8"))
+
+
+def rows(view: str) -> dict[str, dict[str, Any]]:
+    """The settings that a view takes, each with its own default and range."""
+    return {
+        name: {"default": None}
+        | {key: value for key, value in row.items() if key not in ("views", *row["views"])}
+        | row.get(view, {})
+        for name, row in TABLE["settings"].items()
+        if view in row["views"]
+    }
+
+
+def changed(view: str, state: State, settings: Mapping[str, Any]) -> State:
+    """The state with these settings, once they are checked."""
+    taken, new = rows(view), dict(state)
+    for name, value in settings.items():
+        if name in taken:
+            new[name] = _checked(name, taken[name], value, view)
+        elif (row := TABLE["settings"].get(name)) is None:
+            raise TypeError(f"there is no setting {name}; there are {', '.join(taken)}")
+        elif not np.array_equal(value, row.get("default")):
+            owners = " and ".join(map(repr, row["views"]))
+            raise ValueError(f"{name} belongs to the view {owners}, not to {view!r}")
+    for name, row in taken.items():  # a matrix sets its size, and gives way to a new one
+        if (size := row.get("sets")) and new[name] is not None and len(new[name]) != new[size]:
+            if name in settings and size in settings:
+                raise ValueError(f"{size} is {new[size]}, but {name} has {len(new[name])} rows")
+            new |= {size: len(new[name])} if name in settings else {name: None}
+    return new
+
+
+def _checked(name: str, row: dict[str, Any], value: Any, view: str) -> Any:
+    if value is None and row["default"] is None:
+        return None
+    if row["kind"] == "switch":
+        if not isinstance(value, bool | np.bool_):
+            raise TypeError(f"{name} must be True or False, got {value!r}")
+        return bool(value)
+    if row["kind"] == "choice":
+        return _checks.choice(name, value, row["options"])
+
+    low, high = row["range"]
+    fewest, most = row.get("sizes", (2, 2))
+    if row["kind"] == "covariance":
+        size = most if fewest == most else None
+        read = covariance.parse(value, size) if isinstance(value, str) else covariance.matrix(value)
+        if len(_checks.square(name, read, size)) > most:
+            raise ValueError(f"{name} can have up to {most} rows, got {len(read)}")
+        least, largest = torch.linalg.eigvalsh(read)[[0, -1]].tolist()
+        if least < 0.999 * low or largest > 1.001 * high:
+            raise ValueError(
+                f"the playground takes variances from {low} to {high} along the axes of {name}, "
+                f"got {least:.3g} and {largest:.3g}"
+            )
+        return read.tolist()
+    if row["kind"] == "edits":
+        return {
+            str(_checks.integer("an example's id", int(key), 0)): edit
+            and [
+                *_checked(name, row | {"kind": "point"}, edit[:2], view),
+                _checked("a label", row | {"kind": "whole", "range": (0, 9)}, edit[2], view),
+            ]
+            for key, edit in value.items()
+        }
+    if row["kind"] in ("point", "points"):
+        points, one = _checks.doubles(name, value).squeeze(), row["kind"] == "point"
+        shapes = [(2,)] if one else [(count, 2) for count in range(fewest, most + 1)]
+        if points.shape not in shapes or points.abs().max() > high:
+            wanted = "one point" if one else f"{fewest} to {most} points"
+            raise ValueError(f"{name} must be {wanted} in the plane, no further out than {high:,}")
+        return points.tolist()
+    whole = row["kind"] == "whole"
+    number = _checks.integer(name, value, 0) if whole else _checks.number(name, value)
+    if not low <= number <= high:
+        wanted = f"{low:,}" if low == high else f"from {low:,} to {high:,}"
+        raise ValueError(f"{name} must be {wanted} in the view {view!r}, got {number:,}")
+    return number

@@ -1,0 +1,155 @@
+"""Guided tours: steps as a chapter writes them, and as scripts/page/tour.js shows them."""
+
+import html
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from gmicl.widgets._settings import TABLE, State, rows
+
+MOST_WORDS = 50
+_FORMULA = re.compile(r"\$[^$]+\$")
+_NUMBER = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
+_POINTER = re.compile(r"\[([^]]*)\]\(#(\w*)\)")
+
+
+class Step:
+    """One step of a tour: its words, the settings that it moves to, and what it shows.
+
+    Args:
+        words: At most 50, in Markdown with ``$mathematics$``. ``{error:.2f}`` quotes a number or
+            a setting of the figure, and ``[these words](#query)`` light a part when pointed at.
+        show: The panels, controls and extra parts that it needs. By default it has every panel,
+            and the controls of the settings that it changes.
+        hide: Parts of those panels to leave out.
+        light: The parts that it speaks of.
+        guess: Answers for the reader to choose from, each with the reply that it gets.
+        notice: Settings, each with the words that appear once the reader has changed it.
+        check: What makes the words true, as a Python expression in the figure's numbers. The
+            book's tests evaluate it. ``before`` has the last step's, and ``at(M=5)`` any others.
+        **settings: As for :func:`playground`. They stay until a later step changes them.
+
+    Examples:
+        >>> from gmicl.widgets import Step, playground
+        >>> live = playground("attention", tour=[
+        ...     Step("Each example gets a score.", M=8, light="links"),
+        ...     Step("With {M} of them, the error is {error:.3f}.", M=500, show=["plane", "M"]),
+        ... ])
+    """
+
+    def __init__(
+        self,
+        words: str,
+        *,
+        show: str | Sequence[str] | None = None,
+        hide: str | Sequence[str] = (),
+        light: str | Sequence[str] = (),
+        guess: Mapping[str, str] | None = None,
+        notice: Mapping[str, str] | None = None,
+        check: str | None = None,
+        **settings: Any,
+    ) -> None:
+        if not isinstance(words, str):
+            raise TypeError(f"a step's words must be text, got {words!r}")
+        self.words, self.check, self.settings = " ".join(words.split()), check, settings
+        self.show = None if show is None else _names(show)
+        self.hide, self.light = _names(hide), _names(light)
+        self.guess, self.notice = dict(guess or {}), dict(notice or {})
+
+    def __repr__(self) -> str:
+        return f"Step({self.words!r})"
+
+
+def _names(names: str | Sequence[str]) -> list[str]:
+    return names.replace(",", " ").split() if isinstance(names, str) else list(names)
+
+
+def resolved(
+    view: str, steps: Sequence[Step], start: State, change: Callable[..., State], *, chained: bool
+) -> list[dict[str, Any]]:
+    """Each step with its whole state, which builds on the last step's if they are chained."""
+    found: list[dict[str, Any]] = []
+    for number, step in enumerate(steps, 1):
+        if not isinstance(step, Step):
+            raise TypeError(f"step {number} must be a Step, got {step!r}")
+        try:
+            state = change(found[-1]["state"] if found and chained else start, step.settings)
+            found.append(_resolved(view, step, state))
+        except (TypeError, ValueError, SyntaxError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"step {number} ({step.words[:40]!r}): {error}") from None
+    return found
+
+
+def _resolved(view: str, step: Step, state: State) -> dict[str, Any]:
+    about = TABLE["views"][view]
+    parts = {*about["panels"], *(part for each in about["panels"].values() for part in each)}
+    controls = {*rows(view), *about.get("controls", ())}
+    for words in (step.words, *step.guess.values(), *step.notice.values()):
+        if (count := len(_FORMULA.sub("x", words).split())) > MOST_WORDS:
+            raise ValueError(f"it has {count} words, and the most is {MOST_WORDS}")
+        _known("part", [part for _, part in _POINTER.findall(words) if part], parts)
+        for name, style in _NUMBER.findall(_FORMULA.sub("", words)):
+            _known("number", [name], {*about["numbers"], *state})
+            if not re.fullmatch(r",?(\.\d[f%])?", style):
+                raise ValueError(f"a number's format must be like .2f or .0%, got {style!r}")
+    show = [name for name in step.settings if name in controls] if step.show is None else step.show
+    _known("part or control", show, parts | controls)
+    _known("part", step.hide + step.light, parts)
+    notice = {"white" if name == "means" else name: reply for name, reply in step.notice.items()}
+    _known("setting", list(notice), set(state))
+    compile(step.check or "True", "check", "eval")
+
+    # Without a figure there is no number, so the list leaves out a sentence that quotes one.
+    sentences = re.split(r"(?<=[.?!])\s+", _POINTER.sub(r"\1", step.words))
+    printed = [_filled(_html(sentence), state) for sentence in sentences]
+    return {
+        "words": _html(step.words),
+        "printed": " ".join([each for each in printed if "…}" not in each] or printed),
+        "guess": [[label, _html(reply)] for label, reply in step.guess.items()],
+        "notice": {name: _html(reply) for name, reply in notice.items()},
+        "state": state,
+        "show": show,
+        "hide": step.hide,
+        "light": step.light,
+        "check": step.check,
+    }
+
+
+def _known(kind: str, names: list[str], known: set[str]) -> None:
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"there is no {kind} {unknown[0]!r}; there are {', '.join(sorted(known))}")
+
+
+def _filled(words: str, state: State) -> str:
+    def value(match: re.Match[str]) -> str:
+        known = isinstance(state.get(match[1]), int | float)
+        return format(state[match[1]], match[2] or ",") if known else f"{{{match[1]}…}}"
+
+    return _NUMBER.sub(value, words)
+
+
+def _mathml(formula: str, _: object) -> str:
+    tree = convert_to_element(formula)
+    for node in tree.iter():  # the converter's own writer would turn text into markup
+        node.text = node.text and html.unescape(node.text)
+    return ElementTree.tostring(tree, encoding="unicode")
+
+
+def _html(words: str) -> str:
+    reader = MarkdownIt("commonmark", {"html": False}).use(dollarmath_plugin, renderer=_mathml)
+    return str(reader.renderInline(words)).replace('<span class="math inline">', "<span>")
+
+
+def listed(tour: list[dict[str, Any]], tries: list[dict[str, Any]]) -> str:
+    """The steps for print, and for a page without scripts."""
+    items = "".join(f"<li>{step['printed']}</li>" for step in tour)
+    invitation = " ".join(step["printed"] for step in tries)
+    return (items and f'<ol class="gmicl-listed">{items}</ol>') + (
+        invitation and f'<p class="gmicl-listed"><strong>Try it.</strong> {invitation}</p>'
+    )

@@ -1,0 +1,14 @@
+"""The Python half of each view: its gmicl objects, the files that it needs, and its still."""
+
+from gmicl.widgets._views import plane
+from gmicl.widgets._views.base import Scene
+
+SCENES: dict[str, type[Scene]] = {
+    "training": plane.Training,
+    "attention": plane.Attention,
+    "descent": plane.Descent,
+    "prompts": plane.ManyPrompts,
+    "assumptions": plane.Assumptions,
+    "ladder": plane.Ladder,
+    "deep": plane.Deep,
+}

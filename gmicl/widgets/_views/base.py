@@ -1,0 +1,52 @@
+"""What every view gives a playground."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from gmicl import _checks
+from gmicl.models import SparseTransformer
+from gmicl.tasks import TaskPrior
+from gmicl.theory import minimizer
+from gmicl.widgets import _settings
+from gmicl.widgets._settings import State
+
+
+@dataclass
+class Scene:
+    """A view at one state. Its docstring describes its still, for those who cannot see it."""
+
+    view: str
+    state: State
+    weight: list[list[float]] | None = None  # W, once the page has solved for it
+
+    def changed(self, settings: Mapping[str, Any]) -> State:
+        """The state with these settings, which may include any that only Python has."""
+        return _settings.changed(self.view, self.state, settings)
+
+    def readings(self) -> State:
+        """Each setting as the screen has it. Those of other views are at their defaults."""
+        rows = _settings.TABLE["settings"]
+        return {name: row.get("default") for name, row in rows.items()} | self.state
+
+    def assets(self) -> dict[str, Any]:
+        """Data that the page loads by name, when it needs them."""
+        return {}
+
+    @property
+    def prior(self) -> Any:
+        """The tasks that the model was trained on."""
+        return TaskPrior(self.state["covariance"], self.state["c"])
+
+    @cached_property
+    def model(self) -> Any:
+        """The transformer on screen."""
+        weight = self.weight or minimizer(self.prior, self.state["N"], rtol=0.05).value
+        return SparseTransformer.from_weight(_checks.doubles("W", weight), self.state["c"])
+
+    def draw(self, fig: Figure) -> None:
+        """Draw the still."""
+        raise NotImplementedError

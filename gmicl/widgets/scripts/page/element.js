@@ -1,0 +1,15 @@
+/**
+ * Append a new element.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Element} parent @param {Tag} tag @param {object} [properties]
+ * @param {Record<string, string>} [attributes] @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function element(parent, tag, properties = {}, attributes = {}) {
+  const made = Object.assign(document.createElement(tag), properties);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  parent.append(made);
+  return made;
+}
+
+/** Leaves equal text alone, which keeps a selection and spares a screen reader. @type {(node: Node, text: string) => void} */
+export const write = (node, text) => void (node.textContent !== text && (node.textContent = text));

@@ -1,0 +1,95 @@
+"""Playgrounds in a browser: on a bare page of their own, and read once they have settled."""
+
+import base64
+import gzip
+import json
+import os
+from pathlib import Path
+from unittest import mock
+from urllib.parse import urlencode
+
+import numpy as np
+
+from gmicl._site.files import PLACEHOLDER
+from gmicl.widgets import bundle, figure
+
+DOWNLOADS = Path(__file__).parents[2] / "book/_static/downloads.js"
+SETTLED = """(root) => new Promise((done, fail) => {
+  root.getBoundingClientRect().top < innerHeight || root.scrollIntoView();
+  const end = performance.now() + 120000;
+  const look = () => root.ariaBusy === "false" && !root.playground.request ? done()
+    : performance.now() > end ? fail(new Error("it never settles")) : setTimeout(look, 5);
+  look();
+})"""
+
+
+def markup(folder, playgrounds):
+    """What the build puts in a page for these playgrounds. Their files go into the folder."""
+    with (
+        mock.patch.dict(os.environ, GMICL_FRAMES=str(folder)),
+        mock.patch.dict(figure._on_page, clear=True),
+    ):
+        html = "".join(live._outputs()[0].data for live in playgrounds)
+    for path in folder.glob("*/*.json"):
+        content = base64.b64encode(gzip.compress(path.read_bytes(), 1)).decode()
+        Path(f"{path}.js").write_text(f'document.currentScript.content = "{content}";')
+    return html.replace(PLACEHOLDER, ".")
+
+
+def write_page(path, *playgrounds):
+    """A page with nothing but these playgrounds, which needs no built book."""
+    path.write_text(
+        '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f"<style>body {{ margin: 16px }} {bundle.style()}</style>"
+        f"<script>{DOWNLOADS.read_text('utf-8')}{bundle.script('site')}</script>"
+        f'<h1 id="top"><a href="#top">Figures</a></h1>{markup(path.parent, playgrounds)}',
+        "utf-8",
+    )
+
+
+def link(name, **state):
+    query = urlencode({f"{name}.{key}": json.dumps(value) for key, value in state.items()})
+    return f"?{query}#playground-{name}"
+
+
+def settled(root):
+    root.evaluate(SETTLED)
+    return root
+
+
+def read(root, what):
+    return settled(root).evaluate(f"(root) => root.playground.{what}")
+
+
+def scene(root):
+    """The task, prompt and test points in the plane."""
+    return settled(root).evaluate(
+        """({playground: app}) => app.load("mathematics/scene.js").sceneOf(app.frame.state)"""
+    )
+
+
+def change(root, **settings):
+    """Change the state as a control does."""
+    refusal = root.evaluate(
+        "({playground: app}, changes) => app.set(changes) ? '' : app.alert.textContent", settings
+    )
+    assert not refusal
+    return settled(root)
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+
+
+def handle(root, name):
+    return root.get_by_role("button", name=f"{name}:")
+
+
+def drag(root, name, by):
+    start, mouse = centre(handle(settled(root), name)), root.page.mouse
+    mouse.move(*start)
+    mouse.down()
+    mouse.move(*(start + by), steps=4)
+    mouse.up()
+    settled(root)
