@@ -7,6 +7,7 @@
  * @typedef {object} SphinxSearch
  * @property {{docnames: string[], filenames: string[], titles: string[],
  *   indexentries: Record<string, [number, string][]>}} _index
+ * @property {(query: string) => unknown[]} _parseQuery The query, then its sets of words.
  * @property {(query: string, ...terms: unknown[]) => Hit[]} _performSearch The best comes last.
  * @property {(html: string, words: Set<string>, anchor: string) => Element} makeSearchSummary
  */
@@ -29,6 +30,11 @@ function askedFor(query) {
   const series = text.match(/(?<!\d)(\d)[.,] ?(\d+)/) ?? text.match(/(?:\b|lemma|remark)([a-z])\.? ?(\d+)\b/);
   return series && ` ${series[1]}.${series[2]}`;
 }
+
+// Sphinx would take the D of "D.2" for a word, and light up every d on the page.
+const parseWords = search._parseQuery;
+/** @type {SphinxSearch["_parseQuery"]} */
+search._parseQuery = (query) => parseWords(query.replace(/\b[a-z]\. ?\d+/i, "")).with(0, query);
 
 const searchWords = search._performSearch;
 /** @type {SphinxSearch["_performSearch"]} */

@@ -36,10 +36,10 @@ def write_frames(drawing: Drawing, root: Path, data: str | None = None) -> str:
         frames["-".join(map(str, place)) + ".webp"] = _encode(picture)
     folder = hand_over(root, frames)
     downloads = vector_files(drawing.figure(drawing.start()), drawing.file_name(drawing.start()))
-    links = download_links(hand_over(root, downloads), downloads)
+    links = f"<span>Starting view: {download_links(hand_over(root, downloads), downloads)}</span>"
     if data is not None:
         table = {f"{data}.csv": recorded(data).to_text().encode()}
-        links += "<span>Data:</span>" + download_links(hand_over(root, table), table)
+        links += f"<span>Data: {download_links(hand_over(root, table), table)}</span>"
 
     first = "-".join(str(control.start) for control in controls.values())
     width, height = (round(side * CSS_DPI / DPI) for side in picture.size)
@@ -53,7 +53,7 @@ def write_frames(drawing: Drawing, root: Path, data: str | None = None) -> str:
         '<p class="gmicl-status" role="status"></p>'
         f'<p class="gmicl-links"><a class="gmicl-share" href="#{anchor}">Link to this view</a>'
         '<button type="button" class="gmicl-save">Save this view</button>'
-        f"<span>Starting view:</span>{links}</p></div>"
+        f"{links}</p></div>"
     )
 
 
