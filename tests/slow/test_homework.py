@@ -8,42 +8,114 @@ from generate import blank
 
 FOLDER = Path(__file__).parents[2] / "homework"
 COUNTS = "torch.distributions.Multinomial(N, torch.ones(c)).sample((len(means),))[..., None]"
-# Typical wrong answers: a part of the solution, what a student writes instead, and the hint.
+SUMS = "(counts * means + (counts * variances).sqrt() * torch.randn_like(means)) / N"
+SPREAD = "(counts * variances).sqrt()"
+SCORES = "scores = query @ W.T @ class_sums(means, N).mT"
+GUESS = "(query @ W.T @ class_sums(means, M).mT).softmax(2)"
+DELTA = "(guess - truth).abs().amax(2)"
+SLOPE = "centred @ values.log() / centred.square().sum()"
+LOGITS = "query / variances @ centres.mT + counts.log()"
+# A part of the solution, what a student writes instead, the check that fails, and its hint if any.
 WRONG = [
-    ("torch.randn_like(means)) / N", "torch.randn_like(means)) / counts.clamp_min(1)", "Mean"),
-    (COUNTS, "torch.full((len(means), c, 1), N / c)", "Counts"),
-    (COUNTS, "torch.distributions.Binomial(N, 1 / c).sample((len(means), c, 1))", "Total"),
-    ("(counts * variances).sqrt()", "counts * variances.sqrt()", "Noise"),
-    ("(counts * variances).sqrt()", "counts.sqrt() * variances", "Noise"),
-    ("class_sums(means, N).mT", "class_sums(means, 20).mT", "Length: W should depend on N"),
-    ("(scores.mT, truth.mT)", "(c * scores.mT, truth.mT)", "Training"),
-    ("(guess - truth).abs().amax(2)", "(guess - truth).amax(2)", "Sign"),
-    ("(guess - truth).abs().amax(2)", "(guess - truth).abs().sum(2)", "Error"),
-    ("guess = (query @ W.T", "guess = (query @ torch.diag(c / variances)", "Weights"),
-    ("class_sums(means, M)", "class_sums(means, 100)", "Length: the error should depend on M"),
-    ("centred @ values.log()", "centred @ values", "Slope"),
-    ("counts.mT.clamp_min(1)", "(x.shape[1] / c)", "Factor"),
-    (" + counts.log()", "", "Constant"),
-    ("counts.mT.clamp_min(1)", "counts.mT", "Missing class"),
+    (SUMS, SUMS.removesuffix(" / N"), "Mean", "1/N is missing"),
+    (SUMS, f"{SUMS} / N", "Mean", "by N twice"),
+    (SUMS, f"-{SUMS}", "Mean", "wrong sign"),
+    (SUMS, f"{SUMS} * c", "Mean", None),
+    (SUMS, f"{SUMS} * N / counts.clamp_min(1)", "Mean", "its own count"),
+    (SUMS, f"{SUMS} * N / counts", "Finite", None),
+    (SUMS, f"({SUMS}).mT", "Shape", None),
+    (COUNTS, "torch.full((len(means), c, 1), N / c)", "Counts", None),
+    (COUNTS, "torch.distributions.Binomial(N, 1 / c).sample((len(means), c, 1))", "Total", None),
+    (SPREAD, "counts * variances.sqrt()", "Noise", "grows as a class's count"),
+    (SPREAD, "counts.sqrt() * variances", "Noise", "by the variances"),
+    (SPREAD, "(counts / variances).sqrt()", "Noise", "Λ⁻¹, not Λ"),
+    (SPREAD, "counts.sqrt()", "Noise", "leaves Λ out"),
+    (SPREAD, f"N * {SPREAD}", "Noise", "lacks the factor 1/N"),
+    (SPREAD, "variances.sqrt()", "Noise", None),
+    ("torch.randn_like(means)", "torch.randn(len(means), 1, d)", "Independence", None),
+    ("class_sums(means, N).mT", "class_sums(means, 20).mT", "Length", None),
+    ("W.data -=", "W.data +=", "Training", "a sign is wrong"),
+    (SCORES, f"{SCORES} * -1", "Training", "a sign is wrong"),
+    (SCORES, f"{SCORES} * c", "Training", "only its size is wrong"),
+    (SCORES, f"{SCORES} * N", "Training", None),
+    ("(scores.mT, truth.mT)", "(scores, truth)", "Training", None),
+    (GUESS, GUESS.replace("W.T", "W"), "Error", "W is transposed"),
+    (GUESS, GUESS.replace("W.T", "-W.T"), "Error", "wrong sign"),
+    (GUESS, GUESS.replace(".mT", ".mT * M"), "Error", "lack their factor 1/M"),
+    (GUESS, GUESS.replace(".mT", ".mT / M"), "Error", "a second time"),
+    (GUESS, GUESS.replace("(2)", "(1)"), "Error", "softmax runs over the queries"),
+    (GUESS, GUESS.replace("(2)", "(0)"), "Error", "softmax runs over the tasks"),
+    (GUESS, GUESS.removesuffix(".softmax(2)"), "Error", "softmax is missing"),
+    (GUESS, GUESS.replace("W.T", "W.inverse()"), "Error", None),
+    (GUESS, GUESS.replace("W.T", "torch.diag(c / variances)"), "Weights", None),
+    (GUESS, GUESS.replace("M)", "100)"), "Length", None),
+    (DELTA, "(guess - truth).amax(2)", "Error", "absolute value"),
+    (DELTA, "(truth - guess).amax(2)", "Error", "absolute value"),
+    (DELTA, "(guess - truth).abs().sum(2)", "Error", "add the gaps up"),
+    (DELTA, "(guess - truth).abs().mean(2)", "Error", "average the gaps"),
+    (DELTA, "(guess - truth).abs().amax(1)", "Error", "gap is taken over the queries"),
+    (DELTA, "(guess - truth).square().amax(2)", "Error", None),
+    (SLOPE, f"-{SLOPE}", "Slope", "sign is wrong"),
+    (SLOPE, f"1 / ({SLOPE})", "Slope", "swapped"),
+    (SLOPE, SLOPE.replace(".log()", ""), "Slope", None),
+    (LOGITS, LOGITS.replace("/", "*"), "Factor", "Λ in place of Λ⁻¹"),
+    (LOGITS, LOGITS.replace("/ variances", ""), "Factor", "leave Λ⁻¹ out"),
+    (LOGITS, f"-{LOGITS}", "Factor", "wrong sign"),
+    (LOGITS, f"c * {LOGITS}", "Factor", "you use cΛ⁻¹"),
+    (LOGITS, f"({LOGITS}).softmax(2)", "Logits", None),
+    (LOGITS, f"({LOGITS}).softmax(1)", "Logits", None),
+    ("counts.mT.clamp_min(1)", "(x.shape[1] / c)", "Factor", "by M/c,"),
+    ("counts.mT.clamp_min(1)", "x.shape[1]", "Factor", "by M,"),
+    ("counts.mT.clamp_min(1)", "1", "Factor", "do not divide"),
+    (" + counts.log()", "", "Constant", "left out"),
+    (" + counts.log()", " - counts.log()", "Constant", "wrong sign"),
+    (" + counts.log()", " + counts / x.shape[1]", "Constant", "not their logarithms"),
+    (" + counts.log()", " + counts", "Constant", None),
+    ("counts.mT.clamp_min(1)", "counts.mT", "Missing class", None),
+]
+ONE_HOT = "torch.nn.functional.one_hot(torch.randint(c, (len(means), N)), c)"
+RIGHT = [
+    (COUNTS, f"{ONE_HOT}.sum(1)[..., None]"),
+    (SUMS, f"torch.normal(counts * means, {SPREAD}).float() / N"),
+    (SUMS, f"means.mul_(counts).sub_({SPREAD} * torch.randn(means.shape)) / N"),
+    (SCORES, SCORES.replace("W.T", "W")),  # the minimiser is symmetric
+    ("torch.stack(path[200:]).mean(0)", "torch.stack(path[200:]).mean(0).float().requires_grad_()"),
+    (GUESS, "(class_sums(means, M) @ W @ query.mT).softmax(1).mT"),
+    (GUESS, "(query @ W.T @ class_sums(means.flip(0), M).flip(0).mT).softmax(-1)"),
+    (DELTA, "((guess - truth).abs().sum(2).float() / 2)"),  # the same, with three classes
+    (SLOPE, "float(torch.cov(torch.stack([centred, values.log()]))[0, 1] / centred.var())"),
+    (LOGITS, f"({LOGITS}).log_softmax(2)"),
+    (LOGITS, LOGITS.replace("counts.log()", "(counts / x.shape[1] + 1e-30).log()")),
+    (LOGITS, "counts.log() - ((query[:, :, None] - centres[:, None]) ** 2 / variances).sum(3) / 2"),
 ]
 
 
-@pytest.fixture
-def cells(monkeypatch):
-    """A notebook's code, to run here. It changes torch's defaults, which are put back."""
+def code_cells(name):
+    return [cell for cell in nbformat.read(FOLDER / name, 4).cells if cell.cell_type == "code"]
+
+
+def is_check(cell):
+    return "self-check" in cell.metadata.get("tags", [])
+
+
+@pytest.fixture(autouse=True)
+def notebook_settings(monkeypatch):
+    """The notebook changes torch's defaults, which are put back."""
     plt.switch_backend("agg")
     monkeypatch.setattr(plt, "show", plt.close)
     with torch.random.fork_rng([]):
-        yield lambda name: [
-            c for c in nbformat.read(FOLDER / name, 4).cells if c.cell_type == "code"
-        ]
+        yield
     torch.set_default_dtype(torch.float32)
 
 
-def run(cells, old, new):
-    code = "\n".join(cell.source for cell in cells)
-    assert code.count(old) == 1
-    exec(code.replace(old, new), {})
+def submit(old, new):
+    """Run the solution with one part replaced, and the check that follows that part."""
+    cells, names = code_cells("solution.ipynb"), {}
+    (at,) = [at for at, cell in enumerate(cells) if old in cell.source and not is_check(cell)]
+    assert cells[at].source.count(old) == 1
+    cells[at].source = cells[at].source.replace(old, new)
+    for cell in (*(cell for cell in cells[: at + 1] if not is_check(cell)), cells[at + 1]):
+        exec(cell.source, names)
 
 
 def test_the_students_copy_is_up_to_date():
@@ -51,24 +123,32 @@ def test_the_students_copy_is_up_to_date():
 
 
 @pytest.mark.parametrize("student", ["your name", "20260001", "Zoë"])
-def test_the_solution_passes(cells, student, capsys):
-    run(cells("solution.ipynb"), '"your name"', repr(student))
+def test_the_solution_passes(student, capsys):
+    code = "\n".join(cell.source for cell in code_cells("solution.ipynb"))
+    exec(code.replace('"your name"', repr(student)), {})
     assert capsys.readouterr().out.endswith("Missing class: passed\n")
 
 
-def test_the_blank_copy_fails_every_check(cells):
-    names, checks = {}, 0
-    for cell in cells("homework.ipynb"):
-        if "self-check" in cell.metadata.get("tags", []):
-            checks += 1
+def test_the_blank_copy_fails_every_check():
+    names, cells = {}, code_cells("homework.ipynb")
+    for cell in cells:
+        if is_check(cell):
             with pytest.raises(NotImplementedError):
                 exec(cell.source, names)
         else:
             exec(cell.source, names)
-    assert checks == 4
+    assert sum(map(is_check, cells)) == 4
 
 
-@pytest.mark.parametrize(("right", "wrong", "hint"), WRONG)
-def test_a_wrong_answer_gets_the_hint_that_fits(cells, right, wrong, hint):
-    with pytest.raises(AssertionError, match=f"^{hint}"):
-        run(cells("solution.ipynb"), right, wrong)
+@pytest.mark.parametrize(("right", "wrong", "check", "hint"), WRONG)
+def test_a_wrong_answer_gets_a_true_hint_or_none(right, wrong, check, hint):
+    with pytest.raises(AssertionError, match=f"^{check}: ") as failure:
+        submit(right, wrong)
+    diagnosis = str(failure.value).partition("It looks as if")[2]
+    assert hint in diagnosis if hint else not diagnosis
+
+
+@pytest.mark.parametrize(("right", "other"), RIGHT)
+def test_a_right_answer_passes_in_another_form(right, other, capsys):
+    submit(right, other)
+    assert capsys.readouterr().out.count("passed") > 4
