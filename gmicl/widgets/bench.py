@@ -2,6 +2,7 @@
 
 import asyncio
 import difflib
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -26,6 +27,8 @@ from gmicl.widgets.drawing import Drawing
 from gmicl.widgets.explorer import Explorer
 
 MOST_DIM = 30
+QUERIES = 3
+BOUND: dict[str, Any] = {"marker": r"$\downarrow$", "ls": "", "ms": 9}
 LENGTHS = (3, 10, 30, 100, 300, 1000)
 SHAPES: dict[str, Callable[[int], Tensor]] = {
     "2 on the diagonal, 1 beside it": lambda d: covariance.matrix(
@@ -89,19 +92,38 @@ def _solved(setting: Setting, effort: Effort) -> Tensor:
     return theory.minimizer(setting.prior, setting.N, effort.rtol, max_tasks=effort.max_tasks).value
 
 
+class Point(NamedTuple):
+    """A mean error, and the number of tasks that it was measured on."""
+
+    error: Estimate[float]
+    tasks: int
+
+    @property
+    def measured(self) -> bool:
+        """Whether some 25 tasks carry the mean. With fewer, its standard error is unreliable."""
+        return 5 * self.error.stderr < self.error.value
+
+    @property
+    def bound(self) -> float:
+        """Chernoff's upper bound at 97.5%, which holds for any errors between 0 and 1."""
+        mean, slack = self.error.value, math.log(40) / self.tasks
+        return min(1, mean + slack + math.sqrt(slack**2 + 2 * mean * slack))
+
+
 @lru_cache(1024)
-def _errors(setting: Setting, M: int, effort: Effort) -> dict[str, Estimate[float]]:
+def _errors(setting: Setting, M: int, effort: Effort) -> dict[str, Point]:
     prior, weight = setting.prior, _weight(setting, effort)
     tasks = prior.sample(effort.tasks // 3)
-    guess = theory.leading_error(tasks, tasks.prompts(1).query, weight, M, draws=2)
+    guess = theory.leading_error(tasks, tasks.prompts(1, QUERIES).query, weight, M, draws=1)
     model = gmicl.SparseTransformer.from_weight(weight, setting.c)
     rivals = {"LDA": gmicl.LDA(setting.c), "floor": gmicl.PosteriorPredictive(prior)}
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # the title says so
-        measured = gmicl.evaluate(model, prior, M, effort.tasks).error
-        table = gmicl.compare(rivals, prior, M, effort.prompts, queries=3)
-        found = {name: table.score(name, M) for name in rivals}
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a bound is drawn
+        measured = gmicl.evaluate(model, prior, M, effort.tasks, QUERIES).error
+        table = gmicl.compare(rivals, prior, M, effort.prompts, queries=QUERIES)
+        found = {name: Point(table.score(name, M), effort.prompts) for name in rivals}
     assert measured is not None
-    return {"1 layer, sparse": measured, "our prediction": Estimate.mean_of(guess.value), **found}
+    predicted = Point(Estimate.mean_of(guess.value.mean(1)), len(tasks))
+    return {"1 layer, sparse": Point(measured, effort.tasks), "our prediction": predicted, **found}
 
 
 @mpl.rc_context(STYLE)
@@ -121,18 +143,21 @@ def _draw(fig: Figure, setting: Setting, M: int, effort: Effort) -> None:
     looks = plots.looks(points[0])
     looks["our prediction"] |= {"marker": "", "ls": "--"}
     for name, look in looks.items():
-        curve = [each[name] for each in points]
-        # A band that reaches zero would flood a logarithmic axis.
-        curve = [e if 2 * e.stderr < e.value else Estimate(e.value, np.nan) for e in curve]
-        plots.band(ax, lengths, curve, **look)
+        curve = {length: each[name] for length, each in zip(lengths, points, strict=True)}
+        gap = Estimate(np.nan, np.nan)
+        plots.band(ax, lengths, [p.error if p.measured else gap for p in curve.values()], **look)
+        bounds = {length: p.bound for length, p in curve.items() if not p.measured}
+        if bounds and name != "our prediction":  # which can pass 1, and so has no such bound
+            ax.plot(list(bounds), list(bounds.values()), **BOUND, color=look["color"])
+    if any(line.get_marker() == BOUND["marker"] for line in ax.lines):
+        ax.plot([], [], **BOUND, color=plots.COLORS["guide"], label="an upper bound only")
     ax.axvline(M, color=plots.COLORS["guide"], ls=":", label=f"M = {M:,}")
     plots.error_axes(ax)
-    lowest = min(each.value for point in points for each in point.values())
-    ax.set_ylim(max(ax.get_ylim()[0], lowest / 3), min(ax.get_ylim()[1], 1.2))
+    ax.set_ylim(top=min(ax.get_ylim()[1], 1.2))
     plots.cropped(ax)
-    error = points[lengths.index(M)]["1 layer, sparse"]
-    note = "; rough, since mistakes are rare" if error.stderr > 0.2 * error.value else ""
-    ax.set_title(f"The error at M = {M:,} is {error}\nc = {setting.c}, N = {setting.N:,}{note}")
+    own = points[lengths.index(M)]["1 layer, sparse"]
+    error = own.error if own.measured else f"below {own.bound:.2g}; mistakes are rare"
+    ax.set_title(f"The error at M = {M:,} is {error}\nc = {setting.c}, N = {setting.N:,}")
     fig.legend(loc="outside lower center", ncols=3)
 
 
@@ -194,9 +219,9 @@ class Workbench(Explorer):
         return (
             f"import gmicl\n\nprior = gmicl.TaskPrior({plain}, classes={c})\nbest = {best}\n"
             f"model = gmicl.SparseTransformer.from_weight(best, classes={c})\n"
-            f"print(gmicl.evaluate(model, prior, length={M}, count={FINE.tasks}).error)\n"
+            f"print(gmicl.evaluate(model, prior, {M}, {FINE.tasks}, queries={QUERIES}).error)\n"
             f'rivals = {{"LDA": gmicl.LDA({c}), "floor": gmicl.PosteriorPredictive(prior)}}\n'
-            f"print(gmicl.compare(rivals, prior, {M}, count={FINE.prompts}, queries=3))"
+            f"print(gmicl.compare(rivals, prior, {M}, count={FINE.prompts}, queries={QUERIES}))"
         )
 
     def _setting(self) -> Setting:
