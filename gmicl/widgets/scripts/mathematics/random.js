@@ -1,4 +1,4 @@
-import { polar, range } from "./algebra.js";
+import { polar } from "./algebra.js";
 
 // A seeded generator that hashes a counter. widgets/scene.py draws the same numbers.
 /** @param {number} seed */
@@ -15,8 +15,16 @@ export function generator(seed) {
 }
 
 export const LONGEST = 10000;
-const logFactorial = new Float64Array(LONGEST + 1);
-for (let n = 1; n <= LONGEST; n++) logFactorial[n] = logFactorial[n - 1] + Math.log(n);
+const logFactorials = new Float64Array(LONGEST + 1);
+for (let n = 1; n <= LONGEST; n++) logFactorials[n] = logFactorials[n - 1] + Math.log(n);
+
+/**
+ * Past the table, Stirling's series is exact to rounding.
+ * @param {number} n
+ */
+function logFactorial(n) {
+  return n <= LONGEST ? logFactorials[n] : (n + 0.5) * Math.log(n) - n + Math.log(2 * Math.PI) / 2 + 1 / (12 * n);
+}
 
 // Exact, for p up to a half, in a time that does not grow with n: by inversion if the mean is
 // small, and otherwise by Hörmann's transformed rejection.
@@ -36,7 +44,7 @@ export function binomial(random, n, p) {
   const a = -0.0873 + 0.0248 * b + 0.01 * p;
   const mode = Math.floor((n + 1) * p);
   /** @param {number} k */
-  const logWeight = (k) => k * Math.log(odds) - logFactorial[k] - logFactorial[n - k];
+  const logWeight = (k) => k * Math.log(odds) - logFactorial(k) - logFactorial(n - k);
   for (;;) {
     const u = random.uniform() - 0.5;
     const v = random.uniform();
@@ -52,10 +60,9 @@ export function binomial(random, n, p) {
 // How many of n examples fall in each of c equally likely classes.
 /** @param {{uniform(): number}} random @param {number} n @param {number} c */
 export function classCounts(random, n, c) {
+  const counts = new Array(c);
   let left = n;
-  return range(c).map((k) => {
-    const count = k === c - 1 ? left : binomial(random, left, 1 / (c - k));
-    left -= count;
-    return count;
-  });
+  for (let k = 0; k < c - 1; k++) left -= counts[k] = binomial(random, left, 1 / (c - k));
+  counts[c - 1] = left;
+  return counts;
 }

@@ -1,0 +1,108 @@
+// The numbers of the view "errors": Δ at the reader's own setting, and against M or N.
+import { improving } from "./jobs.js";
+import { layerErrors } from "./layer.js";
+import { ldaErrors } from "./lda.js";
+
+/** @import { Prior } from "./scenes.js" */
+/** @import { Measured } from "./tally.js" */
+/**
+ * @typedef {{prior: Prior, N: number, M: number}} Setting
+ * @typedef {Measured | undefined} Found Undefined until it is first measured, or if W* is unsolved.
+ * @typedef {{length: number, estimate: Found}[]} Curve
+ */
+
+export const HALF_DECADES = [1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6];
+const THIRD_DECADES = [1, 10, 100, 1e3, 1e4, 1e5].flatMap((power) => [power, 2 * power, 5 * power]).concat(1e6);
+const OWN = 0.008; // relative standard errors
+const CURVE = 0.025;
+
+/**
+ * @param {number[]} lengths
+ * @param {(at: number) => Found} estimate
+ * @returns {Curve}
+ */
+const curveOf = (lengths, estimate) => lengths.map((length, at) => ({ length, estimate: estimate(at) }));
+
+/**
+ * A curve with the reader's own, more precise, point in its place.
+ * @param {Curve} curve
+ * @param {number} length
+ * @param {Found} estimate
+ */
+export function through(curve, length, estimate) {
+  const others = curve.filter((point) => point.length !== length);
+  return [...others, { length, estimate }].sort((a, b) => a.length - b.length);
+}
+
+/**
+ * The jobs behind the layer's three curves, and a function that reads them.
+ * @param {Setting} setting
+ * @param {"M" | "N"} against
+ */
+function layerCurves({ prior, N, M }, against) {
+  if (against === "M") {
+    const job = layerErrors(prior, N, THIRD_DECADES, CURVE);
+    const read = () => ({
+      layer: curveOf(THIRD_DECADES, (at) => job.latest?.layer[at]),
+      prediction: curveOf(THIRD_DECADES, (at) => job.latest?.prediction[at]),
+      limit: [],
+    });
+    return { jobs: [job], read };
+  }
+  const jobs = HALF_DECADES.map((length) => layerErrors(prior, length, [M], CURVE));
+  const read = () => ({
+    layer: curveOf(HALF_DECADES, (at) => jobs[at].latest?.layer[0]),
+    prediction: curveOf(HALF_DECADES, (at) => jobs[at].latest?.prediction[0]),
+    limit: curveOf(HALF_DECADES, (at) => jobs[at].latest?.limit),
+  });
+  return { jobs, read };
+}
+
+/**
+ * Plain LDA peaks where its scatter first has full rank. Past a thousand examples it is straight.
+ * @param {Prior} prior
+ */
+function ldaLengths({ variances, c }) {
+  const peak = [0.7, 1, 1.4].map((factor) => Math.round(factor * (variances.length + c)));
+  return [...new Set([...THIRD_DECADES.filter((M) => M < 1000), ...peak, 1e3, 1e4, 1e5, 1e6])].sort((a, b) => a - b);
+}
+
+/**
+ * @param {Setting} setting
+ * @param {"M" | "N"} against
+ * @param {Setting} [pinned] Another setting, whose layer's curve is kept for comparison.
+ */
+export function errorCurves(setting, against, pinned) {
+  const { prior, N, M } = setting;
+  const ownLayer = layerErrors(prior, N, [M], OWN);
+  const ownLda = ldaErrors(prior, [M], 2 * OWN);
+  const layer = layerCurves(setting, against);
+  const lengths = ldaLengths(prior);
+  const lda = against === "M" ? [ldaErrors(prior, lengths, CURVE)] : [];
+  const pin = pinned && layerCurves(pinned, against);
+  return improving([ownLayer, ...layer.jobs, ownLda, ...lda, ...(pin?.jobs ?? [])], () => {
+    const own = {
+      layer: ownLayer.latest?.layer[0],
+      prediction: ownLayer.latest?.prediction[0],
+      limit: ownLayer.latest?.limit,
+      lda: ownLda.latest?.lda[0],
+      known: ownLda.latest?.known[0],
+    };
+    const read = layer.read();
+    const at = setting[against];
+    /** @param {Found} estimate */
+    const level = (estimate) => curveOf([1, 1e6], () => estimate);
+    /** @param {"lda" | "known"} name */
+    const rival = (name) =>
+      lda[0] ? through(curveOf(lengths, (i) => lda[0].latest?.[name][i]), M, own[name]) : level(own[name]);
+    const curves = {
+      layer: through(read.layer, at, own.layer),
+      prediction: through(read.prediction, at, own.prediction),
+      limit: against === "M" ? level(own.limit) : through(read.limit, N, own.limit),
+      lda: rival("lda"),
+      known: rival("known"),
+      pinned: pin?.read().layer ?? [],
+    };
+    return { own, curves, tasks: ownLayer.latest?.tasks ?? 0, unsolved: ownLayer.done && !ownLayer.latest };
+  });
+}

@@ -1,0 +1,110 @@
+// The numbers of the view "layers": the shipped models of d = 20 on fresh prompts.
+import { softmax } from "../algebra.js";
+import { reader } from "../network.js";
+import { Draws } from "./draws.js";
+import { improving, remembered } from "./jobs.js";
+import { inner } from "./linear.js";
+import { drawMeans } from "./scenes.js";
+import { Tally, inferenceError, precise } from "./tally.js";
+
+/** @import { Network } from "../network.js" */
+/**
+ * @typedef {object} Models Both were trained under the diagonal Λ of these variances, which rise.
+ * @property {Network} network
+ * @property {number[][]} W The sparse layer's.
+ * @property {number[]} variances
+ */
+/** @typedef {{c: number, N: number, M: number, seed: number, shift: string, strength: number}} Test */
+
+const QUERIES = 48;
+const DOTS = 600; // queries whose probabilities are kept for the picture
+const FEWEST = 8; // prompts
+const MOST = 300;
+const TOLERANCE = 0.04;
+
+/**
+ * One prompt of gmicl.ShiftedPrior, and its queries with their true probabilities.
+ * @param {number[]} trained
+ * @param {Test} test
+ * @param {Draws} tasks
+ * @param {Draws} prompts A stream apart, so that every M sees the same tasks and queries.
+ */
+function drawPrompt(trained, { c, M, shift, strength }, tasks, prompts) {
+  const d = trained.length;
+  const turn = shift === "covariance" ? strength : 0;
+  const spreads = trained.map((variance, i) => Math.sqrt(variance ** (1 - turn) * trained[d - 1 - i] ** turn));
+  const means = new Float64Array(c * d);
+  drawMeans(tasks, spreads, means);
+  for (let k = 0; k < c; k++) {
+    const stretch = 2 ** ((2 * tasks.uniform() - 1) * (shift === "norms" ? strength : 0));
+    for (let i = 0; i < d; i++) means[k * d + i] *= stretch;
+  }
+  /** @param {Draws} random */
+  function example(random) {
+    const label = random.below(c);
+    const white = means.slice(label * d, (label + 1) * d).map((mean) => mean + random.normal());
+    const truth = Array.from({ length: c }, (_, k) => {
+      return inner(means, k * d, white, 0, d) - inner(means, k * d, means, k * d, d) / 2;
+    });
+    softmax(truth);
+    return { label, point: spreads.map((spread, i) => spread * white[i]), truth };
+  }
+  return {
+    examples: Array.from({ length: M }, () => example(prompts)),
+    queries: Array.from({ length: QUERIES }, () => example(tasks)),
+  };
+}
+
+/**
+ * Each model reads the examples once, and gives a function from a query to its probabilities.
+ * @param {Models} models
+ * @param {{point: number[], label: number}[]} examples
+ * @param {number} c
+ */
+export function predictors({ network, W }, examples, c) {
+  const sums = Array.from({ length: c }, () => W.map(() => 0));
+  for (const { point, label } of examples) point.forEach((x, i) => (sums[label][i] += x / examples.length));
+  const slopes = sums.map((sum) => W.map((_, j) => sum.reduce((total, x, i) => total + x * W[i][j], 0)));
+  const { logits } = reader(network, examples);
+  /** @param {number[]} values */
+  const probabilities = (values) => (softmax(values), values);
+  return {
+    /** @param {number[]} query */
+    layer: (query) => probabilities(slopes.map((slope) => slope.reduce((total, x, j) => total + x * query[j], 0))),
+    /** @param {number[]} query */
+    deep: (query) => probabilities(logits(query)[network.blocks.length - 1]),
+  };
+}
+
+/**
+ * Each model's error, how much the layer's exceeds the network's, and pairs of a true and a
+ * predicted probability of class 1.
+ * @param {Models} models Those that `test` names by its c and N.
+ * @param {Test} test
+ */
+export function layerComparison(models, test) {
+  const job = remembered(["layers", test], function* () {
+    const [tasks, prompts] = [new Draws(test.seed, "test tasks"), new Draws(test.seed, "test prompts")];
+    const tallies = { layer: new Tally(), deep: new Tally() };
+    const lead = new Tally();
+    /** @type {{layer: number[][], deep: number[][]}} */
+    const dots = { layer: [], deep: [] };
+    for (let count = 1; count <= MOST; count++) {
+      const { examples, queries } = drawPrompt(models.variances, test, tasks, prompts);
+      const predict = predictors(models, examples, test.c);
+      const [ofLayer, ofDeep] = /** @type {const} */ (["layer", "deep"]).map((name) => {
+        const answers = queries.map(({ point }) => predict[name](point));
+        const pairs = answers.slice(0, QUERIES / 2).map((probs, at) => [queries[at].truth[0], probs[0]]);
+        if (dots[name].length < DOTS) dots[name] = [...dots[name], ...pairs];
+        const error = answers.reduce((sum, probs, at) => sum + inferenceError(probs, queries[at].truth), 0) / QUERIES;
+        tallies[name].add(error);
+        return error;
+      });
+      lead.add(ofLayer - ofDeep);
+      const found = count < FEWEST ? undefined : { layer: tallies.layer.mean(), deep: tallies.deep.mean(), lead: lead.mean() };
+      yield { errors: found, dots: { ...dots }, prompts: count };
+      if (found && count >= 5 * FEWEST && precise([found.layer, found.deep], TOLERANCE)) return;
+    }
+  });
+  return improving([job], () => job.latest ?? { errors: undefined, dots: { layer: [], deep: [] }, prompts: 0 });
+}
