@@ -21,6 +21,7 @@ def rows(view: str) -> dict[str, dict[str, Any]]:
         name: {"default": None}
         | {key: value for key, value in row.items() if key not in ("views", *row["views"])}
         | row.get(view, {})
+        | ({"default": None} if row.get(view, {}).get("optional") else {})
         for name, row in TABLE["settings"].items()
         if view in row["views"]
     }
@@ -42,6 +43,10 @@ def changed(view: str, state: State, settings: Mapping[str, Any]) -> State:
             if name in settings and size in settings:
                 raise ValueError(f"{size} is {new[size]}, but {name} has {len(new[name])} rows")
             new |= {size: len(new[name])} if name in settings else {name: None}
+    for name, row in taken.items():  # a pin is checked, and completed, as a change would be
+        if row["kind"] == "pin" and settings.get(name) is not None:
+            pin = {_checks.choice(name, key, row["holds"]): new[name][key] for key in new[name]}
+            new[name] = {k: v for k, v in changed(view, new, pin).items() if k in row["holds"]}
     return new
 
 
@@ -53,7 +58,10 @@ def _checked(name: str, row: dict[str, Any], value: Any, view: str) -> Any:
             raise TypeError(f"{name} must be True or False, got {value!r}")
         return bool(value)
     if row["kind"] == "choice":
-        return _checks.choice(name, value, row["options"])
+        options = {str(option): option for option in row["options"]}
+        return options[_checks.choice(name, str(value), options)]
+    if row["kind"] == "pin":
+        return dict(value)
 
     low, high = row["range"]
     fewest, most = row.get("sizes", (2, 2))

@@ -22,8 +22,9 @@ from gmicl.widgets._views import SCENES
 from gmicl.widgets.showing import Shown, asleep
 
 View: TypeAlias = Literal[
-    "training", "attention", "descent", "prompts", "assumptions", "ladder", "deep"
-]
+    "training", "attention", "descent", "prompts", "assumptions", "ladder", "deep",
+    "errors", "weights", "layers"
+]  # fmt: skip
 
 _on_page: Counter[str] = Counter()  # the build gives each page a kernel of its own
 
@@ -117,9 +118,12 @@ class Playground(Shown):
 
         view = self._view
         scene = SCENES[view](view, self._start if self._tour else self._state)
+        now, sizes = scene.readings(), rows(view)
         with mpl.rc_context(STYLE):
             scene.draw(fig := Figure((6.4, 3.4), 130, layout="constrained"))
-            fig.supxlabel(", ".join(f"{k} = {scene.state[k]:,}" for k in "NMc"), size="small")
+            fig.supxlabel(
+                ", ".join(f"{k} = {now[k]:,}" for k in "dNMc" if k in sizes), size="small"
+            )
             still = export(fig, "png")
         words, steps = str(scene.__doc__), _tours.listed(self._tour, self._tries)
         figure = TABLE["views"][view] | {"view": view, "rows": rows(view), "start": scene.state}
@@ -177,6 +181,7 @@ def playground(
     Args:
         view: In the plane, ``"training"``, ``"attention"``, ``"assumptions"`` or ``"ladder"``;
             for two classes, ``"descent"`` or ``"prompts"``; or ``"deep"``, a 3-layer model.
+            At any ``d``, ``"errors"`` or ``"weights"``; at d = 20, ``"layers"``.
         N: Examples in a training prompt.
         M: Examples in a test prompt.
         c: Classes.

@@ -1,6 +1,6 @@
 """The Python half of each view: its gmicl objects, the files that it needs, and its still."""
 
-from gmicl.widgets._views import plane
+from gmicl.widgets._views import anywhere, plane
 from gmicl.widgets._views.base import Scene
 
 SCENES: dict[str, type[Scene]] = {
@@ -11,4 +11,7 @@ SCENES: dict[str, type[Scene]] = {
     "assumptions": plane.Assumptions,
     "ladder": plane.Ladder,
     "deep": plane.Deep,
+    "errors": anywhere.Errors,
+    "weights": anywhere.Weights,
+    "layers": anywhere.Layers,
 }

@@ -8,7 +8,7 @@ type Box = { x: number; y: number; w: number; h: number };
 type State = Record<string, any>;
 
 interface Row {
-  kind: "whole" | "real" | "switch" | "choice" | "point" | "points" | "covariance" | "edits";
+  kind: "whole" | "real" | "switch" | "choice" | "point" | "points" | "covariance" | "edits" | "pin";
   label: string;
   default: any;
   range: number[];
@@ -17,6 +17,7 @@ interface Row {
   pace?: number;
   sizes?: number[];
   sets?: string;
+  holds?: string[];
   options?: (string | number)[];
 }
 

@@ -1,13 +1,14 @@
 // The forward pass of gmicl.SoftmaxTransformer, one token at a time.
 import { range, softmax } from "./algebra.js";
+import { inner } from "./any/linear.js";
 
-/** @typedef {{weight: Float32Array, bias: Float32Array, out: Float64Array}} Part */
+/** @typedef {{weight: Float64Array, bias: Float64Array, out: Float64Array}} Part */
 
 // widgets/networks.py sends each tensor as float32 in base64, under its name in torch.
 /** @param {{weights: Record<string, string>, layers: number, heads: number, scale: number, gain: number}} packed */
 export function unpack({ weights, layers, heads, scale, gain }) {
   /** @param {string} name */
-  const read = (name) => new Float32Array(Uint8Array.from(atob(weights[name]), (sign) => sign.charCodeAt(0)).buffer);
+  const read = (name) => new Float64Array(new Float32Array(Uint8Array.from(atob(weights[name]), (sign) => sign.charCodeAt(0)).buffer));
   /** @param {string} name @returns {Part} */
   const part = (name) => {
     const bias = read(`${name}.bias`);
@@ -21,11 +22,25 @@ export function unpack({ weights, layers, heads, scale, gain }) {
 // These two write into their part's own buffer, since a frame calls them many thousands of times.
 /** @param {Part} part @param {Float64Array} input */
 function dense({ weight, bias, out }, input) {
-  for (let row = 0, at = 0; row < out.length; row++) {
-    let sum = bias[row];
-    for (let i = 0; i < input.length; i++) sum += weight[at++] * input[i];
-    out[row] = sum;
+  const size = input.length;
+  let row = 0;
+  // Four rows at a time share each input, and their sums do not wait for one another.
+  for (; row + 3 < out.length; row += 4) {
+    let a = 0, b = 0, c = 0, d = 0;
+    for (let i = 0, at = row * size; i < size; i++, at++) {
+      const x = input[i];
+      a += weight[at] * x;
+      b += weight[at + size] * x;
+      c += weight[at + 2 * size] * x;
+      d += weight[at + 3 * size] * x;
+    }
+    out[row] = a;
+    out[row + 1] = b;
+    out[row + 2] = c;
+    out[row + 3] = d;
   }
+  for (; row < out.length; row++) out[row] = inner(weight, row * size, input, 0, size);
+  for (let i = 0; i < out.length; i++) out[i] += bias[i];
   return out;
 }
 
@@ -50,33 +65,25 @@ function gelu(x) {
 }
 
 /** @param {ReturnType<typeof unpack>} network @param {Point} point @param {number} [label] */
-function tokenOf({ embed, head, scale, gain }, [x, y], label) {
-  const column = new Float64Array(2 + head.out.length);
-  [column[0], column[1]] = [x / scale, y / scale];
-  if (label !== undefined) column[2 + label] = gain;
+function tokenOf({ embed, head, scale, gain }, point, label) {
+  const column = new Float64Array(point.length + head.out.length);
+  for (let i = 0; i < point.length; i++) column[i] = point[i] / scale;
+  if (label !== undefined) column[point.length + label] = gain;
   return dense(embed, column).slice();
 }
 
 // Updates a token in place, and leaves each head's weights on the examples in `attention`.
-/** @param {Record<string, Part>} block @param {{pairs: Float64Array, attention: Float64Array[], mixed: Float64Array}} memory @param {Float64Array} token */
-function throughBlock(block, { pairs, attention, mixed }, token) {
+/** @param {Record<string, Part>} block @param {{keys: Float64Array, values: Float64Array, attention: Float64Array[], mixed: Float64Array}} memory @param {Float64Array} token */
+function throughBlock(block, { keys, values, attention, mixed }, token) {
   const asks = dense(block.to_query, normalised(block.attention_norm, token));
   const width = token.length;
   const size = width / attention.length;
-  mixed.fill(0);
   for (let head = 0; head < attention.length; head++) {
     const weights = attention[head];
     const from = head * size;
-    for (let i = 0; i < weights.length; i++) {
-      let score = 0;
-      for (let j = from, at = 2 * width * i + from; j < from + size; j++) score += asks[j] * pairs[at++];
-      weights[i] = score / Math.sqrt(size);
-    }
+    for (let i = 0; i < weights.length; i++) weights[i] = inner(asks, from, keys, width * i + from, size) / Math.sqrt(size);
     softmax(weights);
-    for (let i = 0; i < weights.length; i++) {
-      const weight = weights[i];
-      for (let j = from, at = 2 * width * i + width + from; j < from + size; j++) mixed[j] += weight * pairs[at++];
-    }
+    for (let j = from; j < from + size; j++) mixed[j] = inner(weights, 0, values, j * weights.length, weights.length);
   }
   const merged = dense(block.merge, mixed);
   for (let i = 0; i < width; i++) token[i] += merged[i];
@@ -93,9 +100,16 @@ export function reader(network, examples) {
   const tokens = examples.map(({ point, label }) => tokenOf(network, point, label));
   const width = tokens[0].length;
   const memories = blocks.map((block, depth) => {
-    const pairs = new Float64Array(2 * width * tokens.length);
-    tokens.forEach((token, i) => pairs.set(dense(block.to_key_value, normalised(block.attention_norm, token)), 2 * width * i));
-    const memory = { pairs, attention: range(heads).map(() => new Float64Array(tokens.length)), mixed: new Float64Array(width) };
+    // Keys go token by token and values coordinate by coordinate, so that both are read in order.
+    const [keys, values] = range(2).map(() => new Float64Array(width * tokens.length));
+    tokens.forEach((token, i) => {
+      const pair = dense(block.to_key_value, normalised(block.attention_norm, token));
+      for (let j = 0; j < width; j++) {
+        keys[i * width + j] = pair[j];
+        values[j * tokens.length + i] = pair[width + j];
+      }
+    });
+    const memory = { keys, values, attention: range(heads).map(() => new Float64Array(tokens.length)), mixed: new Float64Array(width) };
     if (depth < blocks.length - 1) for (const token of tokens) throughBlock(block, memory, token);
     return memory;
   });

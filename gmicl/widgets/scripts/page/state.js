@@ -37,6 +37,7 @@ function checked(name, row, value) {
     point: (v) => Array.isArray(v) && v.length === 2 && v.every(is.real),
     points: (v) => Array.isArray(v) && v.length >= fewest && v.length <= most && v.every(is.point),
     edit: (v) => v === null || (v.length === 3 && is.point(v.slice(0, 2)) && /^\d$/.test(JSON.stringify(v[2]))),
+    pin: (v) => v?.constructor === Object && Object.keys(v).every((key) => row.holds?.includes(key)),
     edits: (v) => v?.constructor === Object && Object.keys(v).every((id) => /^\d+$/.test(id) && is.edit(v[id])),
   };
   if (is[row.kind](value)) return value;
@@ -47,6 +48,7 @@ function checked(name, row, value) {
     whole: low === high ? span : `a whole number ${span}`,
     point: `a point with coordinates ${span}`,
     points: `${fewest} to ${most} points with coordinates ${span}`,
+    pin: `values for some of ${row.holds?.join(", ")}`,
     edits: "a list of edited examples",
   };
   throw new Error(`${name} must be ${wanted[row.kind]}.`);
@@ -68,6 +70,10 @@ export function changed(rows, state, changes) {
     if (name in changes) next[sets] = next[name].length;
     else next[name] = null;
   }
+  // A pin is checked, and completed, as a change would be.
+  for (const [name, { holds }] of Object.entries(rows)) {
+    if (holds && next[name] && next[name] !== state[name]) next[name] = picked(changed(rows, next, next[name]), holds);
+  }
   return next;
 }
 
@@ -83,7 +89,7 @@ export function between(rows, from, to, t) {
   for (const [name, b] of Object.entries(differences(to, from))) {
     const [a, { kind, scale }] = [from[name], rows[name]];
     if (a === null || b === null || scale === "none" || a.length !== b.length) continue;
-    if (["switch", "choice", "edits"].includes(kind) || (kind === "whole" && scale !== "log")) continue;
+    if (["switch", "choice", "edits", "pin"].includes(kind) || (kind === "whole" && scale !== "log")) continue;
     state[name] = scale === "log" ? a * (b / a) ** t : blend(a, b, t);
     if (kind === "whole") state[name] = Math.round(state[name]);
   }

@@ -7,14 +7,14 @@ import { ldaErrors } from "./lda.js";
 /** @import { Measured } from "./tally.js" */
 /**
  * @typedef {{prior: Prior, N: number, M: number}} Setting
- * @typedef {Measured | undefined} Found Undefined until it is first measured, or if W* is unsolved.
+ * @typedef {Measured | undefined} Found Undefined until it is first measured.
  * @typedef {{length: number, estimate: Found}[]} Curve
  */
 
 export const HALF_DECADES = [1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6];
 const THIRD_DECADES = [1, 10, 100, 1e3, 1e4, 1e5].flatMap((power) => [power, 2 * power, 5 * power]).concat(1e6);
-const OWN = 0.008; // relative standard errors
-const CURVE = 0.025;
+const OWN = 0.01; // relative standard errors
+const CURVE = 0.035;
 
 /**
  * @param {number[]} lengths
@@ -50,8 +50,10 @@ function layerCurves({ prior, N, M }, against) {
     return { jobs: [job], read };
   }
   const jobs = HALF_DECADES.map((length) => layerErrors(prior, length, [M], CURVE));
+  /** @param {number} at */
+  const unsolved = (at) => jobs[at].done && !jobs[at].latest;
   const read = () => ({
-    layer: curveOf(HALF_DECADES, (at) => jobs[at].latest?.layer[0]),
+    layer: curveOf(HALF_DECADES, (at) => (unsolved(at) ? null : jobs[at].latest?.layer[0])),
     prediction: curveOf(HALF_DECADES, (at) => jobs[at].latest?.prediction[0]),
     limit: curveOf(HALF_DECADES, (at) => jobs[at].latest?.limit),
   });
@@ -79,14 +81,15 @@ export function errorCurves(setting, against, pinned) {
   const layer = layerCurves(setting, against);
   const lengths = ldaLengths(prior);
   const lda = against === "M" ? [ldaErrors(prior, lengths, CURVE)] : [];
-  const pin = pinned && layerCurves(pinned, against);
-  return improving([ownLayer, ...layer.jobs, ownLda, ...lda, ...(pin?.jobs ?? [])], () => {
+  const pin = pinned && { own: layerErrors(pinned.prior, pinned.N, [pinned.M], OWN), ...layerCurves(pinned, against) };
+  return improving([ownLayer, ...layer.jobs, ownLda, ...lda, ...(pin ? [pin.own, ...pin.jobs] : [])], () => {
     const own = {
       layer: ownLayer.latest?.layer[0],
       prediction: ownLayer.latest?.prediction[0],
       limit: ownLayer.latest?.limit,
       lda: ownLda.latest?.lda[0],
       known: ownLda.latest?.known[0],
+      pinned: pin?.own.latest?.layer[0],
     };
     const read = layer.read();
     const at = setting[against];
@@ -101,8 +104,8 @@ export function errorCurves(setting, against, pinned) {
       limit: against === "M" ? level(own.limit) : through(read.limit, N, own.limit),
       lda: rival("lda"),
       known: rival("known"),
-      pinned: pin?.read().layer ?? [],
+      pinned: pinned && pin ? through(pin.read().layer, pinned[against], own.pinned) : [],
     };
-    return { own, curves, tasks: ownLayer.latest?.tasks ?? 0, unsolved: ownLayer.done && !ownLayer.latest };
+    return { own, curves, delta: ownLayer.latest?.fit.delta };
   });
 }

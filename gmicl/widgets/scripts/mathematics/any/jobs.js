@@ -1,7 +1,8 @@
 // Work that improves in stages, and is remembered between the reader's moves. A job's stages
 // depend on its key alone, so the final picture depends neither on the clock nor on earlier moves.
 
-const SLICE = 20; // milliseconds between results
+const REST_MS = 30; // between results
+const WHOLE_MS = 120; // a first picture waits this long for all its curves, so that a drag does not flicker
 const KEPT = 300;
 
 /** @template T */
@@ -20,10 +21,12 @@ export class Job {
     return this.stages.at(-1);
   }
 
+  /** @returns {boolean} Whether there is a new stage, or the job has ended. */
   step() {
     const { value, done } = this.work.next();
     if (value) this.stages.push(value);
     this.done = Boolean(done);
+    return Boolean(value || done);
   }
 
   /**
@@ -67,23 +70,30 @@ function forget() {
 }
 
 /**
- * Works on the jobs until all are done, and yields their summary at short intervals. Each gets its
- * first stage in turn. After that the first job, which the sentence speaks of, keeps ahead.
+ * Works on the jobs until all are done, and yields their summary whenever it has improved. Each gets
+ * its first stage in turn. After that the first job, which the sentence speaks of, keeps ahead.
  * @template S
  * @param {Job<any>[]} wanted
  * @param {() => S} summary
- * @returns {Generator<S & {settled: boolean}, void>}
+ * @returns {Generator<S | undefined, void>}
  */
 export function* improving(wanted, summary) {
   forget();
   /** @param {Job<any>} job */
   const progress = (job) => job.stages.length / (job === wanted[0] ? 3 : 1);
-  for (let open = wanted.filter((job) => !job.done), until = performance.now() + SLICE; open.length > 0; ) {
-    open.reduce((behind, job) => (progress(job) < progress(behind) ? job : behind)).step();
-    open = open.filter((job) => !job.done);
-    if (performance.now() < until) continue;
-    yield { ...summary(), settled: false };
-    until = performance.now() + SLICE;
+  /** @param {Job<any>} job */
+  const begun = (job) => job.done || job.stages.length > 0;
+  const started = performance.now();
+  let [news, told] = [true, -Infinity];
+  for (let open; (open = wanted.filter((job) => !job.done)).length > 0; ) {
+    const now = performance.now();
+    const ready = wanted.every(begun) || (begun(wanted[0]) && now > started + WHOLE_MS);
+    if (ready && news && now > told + REST_MS) {
+      [news, told] = [false, now];
+      yield summary();
+    } else yield;
+    const job = open.reduce((behind, each) => (progress(each) < progress(behind) ? each : behind));
+    news = job.step() || news;
   }
-  yield { ...summary(), settled: true };
+  yield summary();
 }

@@ -13,7 +13,7 @@ import { Tally, budget, precise, worstClass } from "./tally.js";
 /** @import { Fit } from "./optimum.js" */
 /** @import { Prior } from "./scenes.js" */
 /** @import { Measured } from "./tally.js" */
-/** @typedef {{layer: Measured[], prediction: Measured[], limit: Measured, tasks: number}} LayerErrors */
+/** @typedef {{layer: Measured[], prediction: Measured[], limit: Measured, fit: Fit}} LayerErrors */
 
 const SLOPE_EVERY = 4; // a slope costs d times as much as an error, and need not be as precise
 
@@ -50,7 +50,7 @@ export function layerErrors(prior, N, lengths, tolerance) {
       const since = fit.delta.map((entry, i) => entry - (used[i] += more * entry) / tasks);
       /** @param {SlopedTally} tally */
       const now = (tally) => tally.estimateAt(fit, since);
-      const found = { layer: layer.map(now), prediction: prediction.map(now), limit: now(limit), tasks };
+      const found = { layer: layer.map(now), prediction: prediction.map(now), limit: now(limit), fit };
       yield found;
       if (precise(found.layer, tolerance) && precise([found.limit], 4 * tolerance)) return;
     }

@@ -7,20 +7,21 @@ import { inner } from "./linear.js";
 import { drawMeans } from "./scenes.js";
 import { Tally, inferenceError, precise } from "./tally.js";
 
-/** @import { Network } from "../network.js" */
+/** @import { unpack } from "../network.js" */
 /**
  * @typedef {object} Models Both were trained under the diagonal Λ of these variances, which rise.
- * @property {Network} network
- * @property {number[][]} W The sparse layer's.
+ * @property {ReturnType<typeof unpack>} network
+ * @property {number[][]} W The sparse layer's, transposed.
  * @property {number[]} variances
  */
 /** @typedef {{c: number, N: number, M: number, seed: number, shift: string, strength: number}} Test */
 
 const QUERIES = 48;
-const DOTS = 600; // queries whose probabilities are kept for the picture
-const FEWEST = 8; // prompts
-const MOST = 300;
-const TOLERANCE = 0.04;
+const DOTTED = 8; // queries of each prompt that give dots
+const FEWEST = 5; // prompts before a first answer
+const ENOUGH = 50; // prompts that give dots, and before the standard error is trusted to end the work
+const MOST = 160;
+const TOLERANCE = 0.06;
 
 /**
  * One prompt of gmicl.ShiftedPrior, and its queries with their true probabilities.
@@ -64,7 +65,7 @@ function drawPrompt(trained, { c, M, shift, strength }, tasks, prompts) {
 export function predictors({ network, W }, examples, c) {
   const sums = Array.from({ length: c }, () => W.map(() => 0));
   for (const { point, label } of examples) point.forEach((x, i) => (sums[label][i] += x / examples.length));
-  const slopes = sums.map((sum) => W.map((_, j) => sum.reduce((total, x, i) => total + x * W[i][j], 0)));
+  const slopes = sums.map((sum) => W.map((row) => sum.reduce((total, x, i) => total + x * row[i], 0)));
   const { logits } = reader(network, examples);
   /** @param {number[]} values */
   const probabilities = (values) => (softmax(values), values);
@@ -77,8 +78,8 @@ export function predictors({ network, W }, examples, c) {
 }
 
 /**
- * Each model's error, how much the layer's exceeds the network's, and pairs of a true and a
- * predicted probability of class 1.
+ * Each model's error, how much the layer's exceeds the network's, and dots: pairs of a true and a
+ * predicted probability, less those that would pile up at the origin.
  * @param {Models} models Those that `test` names by its c and N.
  * @param {Test} test
  */
@@ -94,17 +95,17 @@ export function layerComparison(models, test) {
       const predict = predictors(models, examples, test.c);
       const [ofLayer, ofDeep] = /** @type {const} */ (["layer", "deep"]).map((name) => {
         const answers = queries.map(({ point }) => predict[name](point));
-        const pairs = answers.slice(0, QUERIES / 2).map((probs, at) => [queries[at].truth[0], probs[0]]);
-        if (dots[name].length < DOTS) dots[name] = [...dots[name], ...pairs];
+        const pairs = answers.slice(0, DOTTED).flatMap((probs, at) => probs.map((p, k) => [queries[at].truth[k], p]));
+        if (count <= ENOUGH) dots[name] = [...dots[name], ...pairs.filter((pair) => Math.max(...pair) > 0.005)];
         const error = answers.reduce((sum, probs, at) => sum + inferenceError(probs, queries[at].truth), 0) / QUERIES;
         tallies[name].add(error);
         return error;
       });
       lead.add(ofLayer - ofDeep);
-      const found = count < FEWEST ? undefined : { layer: tallies.layer.mean(), deep: tallies.deep.mean(), lead: lead.mean() };
-      yield { errors: found, dots: { ...dots }, prompts: count };
-      if (found && count >= 5 * FEWEST && precise([found.layer, found.deep], TOLERANCE)) return;
+      const errors = { layer: tallies.layer.mean(), deep: tallies.deep.mean(), lead: lead.mean() };
+      yield count < FEWEST ? undefined : { errors, dots: { ...dots }, prompts: count };
+      if (count >= ENOUGH && precise([errors.layer, errors.deep], TOLERANCE)) return;
     }
   });
-  return improving([job], () => job.latest ?? { errors: undefined, dots: { layer: [], deep: [] }, prompts: 0 });
+  return improving([job], () => job.stages[job.stages.length - 1]);
 }

@@ -11,8 +11,9 @@ import { budget, precise } from "./tally.js";
 /** @import { Fit } from "./optimum.js" */
 /** @import { Prior } from "./scenes.js" */
 
-const OWN = 0.015; // relative standard errors
-const CURVE = 0.04;
+const OWN = 0.02; // relative standard errors
+const LAST = 0.04; // which places the line 1/N
+const CURVE = 0.08;
 
 /**
  * The fits, up to the first whose G is precise enough.
@@ -63,7 +64,7 @@ export function weightCurves(spectrum, { c, N, seed }) {
   const prior = { variances: spectrum.values, c, seed };
   const ideal = fromSpectrum(spectrum.values.map((variance) => c / variance), spectrum.axes);
   const own = fits(prior, N, OWN);
-  const others = HALF_DECADES.map((length) => fits(prior, length, CURVE));
+  const others = HALF_DECADES.map((length) => fits(prior, length, length === HALF_DECADES.at(-1) ? LAST : CURVE));
   /** @type {Map<Fit, ReturnType<typeof correctionOf>>} */
   const corrections = new Map();
   /** @param {Job<Fit>} job */
@@ -71,14 +72,13 @@ export function weightCurves(spectrum, { c, N, seed }) {
     if (latest && !corrections.has(latest)) corrections.set(latest, correctionOf(latest, spectrum));
     return latest && corrections.get(latest);
   }
-  return improving([own, ...others.toReversed()], () => {
+  return improving([own, ...others], () => {
     const found = correction(own);
     const curve = others.map((job, at) => ({ length: HALF_DECADES[at], estimate: correction(job)?.size ?? (job.done ? null : undefined) }));
     return {
       ideal,
       best: found && { ...found, weight: ideal.map((row, i) => row.map((entry, j) => entry + c * found.gap[i][j])) },
       curve: through(curve, N, found?.size),
-      unsolved: own.done && !found,
     };
   });
 }
