@@ -11,6 +11,7 @@ from torch import Tensor
 
 from gmicl import _checks, theory
 from gmicl.baselines import LDA, PosteriorPredictive
+from gmicl.evaluation import evaluate
 from gmicl.experiments.beyond import wishart
 from gmicl.models import SparseTransformer, pretrained
 from gmicl.plots.pieces import heatmap
@@ -162,7 +163,7 @@ class Ladder(Plane):
 
 
 class Deep(Plane):
-    """The decision regions of three softmax layers, of the paper's layer and of the floor."""
+    """The decision regions of three softmax layers, the floor, and one layer with Λ and without."""
 
     def assets(self) -> dict[str, Any]:
         """The trained models, by their number of classes."""
@@ -180,8 +181,16 @@ class Deep(Plane):
 
     def draw(self, fig: Figure) -> None:
         """Draw the still."""
-        deep, sparse, floor = fig.subplots(1, 3)
-        self._reader(deep, "3 softmax layers")
-        layer = pretrained(self.state["c"], networks.LONGEST, "plane", model="sparse")
-        self._reader(sparse, "The paper's layer", layer)
-        self._reader(floor, "The floor", PosteriorPredictive(self.prior))
+        axes, noise = fig.subplot_mosaic("DR\nFT"), self.task.covariance
+        self._reader(axes["D"], "3 softmax layers")
+        self._reader(axes["R"], "1 layer, round", self._tuned(noise.det().sqrt() * torch.eye(2)))
+        self._reader(axes["T"], "1 layer, told Λ", self._tuned(noise))
+        self._reader(axes["F"], "The floor", PosteriorPredictive(self.prior))
+
+    def _tuned(self, stored: Tensor) -> SparseTransformer:
+        """The layer for this noise, at the scale that suits the prompt best."""
+        c, p, tests = self.state["c"], self.prompt, self.task.draw(1, 1, queries=600)
+        tests = Prompts(p.x, p.y, tests.query, tests.query_label, tests.posterior)
+        scales = c * torch.logspace(-5, 4, 37, base=2)
+        layers = (SparseTransformer.from_weight(s * stored.inverse(), c) for s in scales)
+        return min(layers, key=lambda layer: evaluate(layer, tests).error.value)

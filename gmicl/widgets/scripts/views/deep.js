@@ -1,24 +1,27 @@
-// A trained 3-layer softmax transformer, beside the paper's layer and the floor.
-import { clamp, range, softmax, total } from "../mathematics/algebra.js";
+// A trained 3-layer softmax transformer, beside the floor and two versions of the paper's layer.
+import { clamp, eigen, power, range, scaled, softmax, total } from "../mathematics/algebra.js";
 import { reader, unpack } from "../mathematics/network.js";
-import { likeliest, logits, predict, studentFloor, transformer } from "../mathematics/rules.js";
+import { likeliest, logits, meanError, predict, studentFloor, transformer } from "../mathematics/rules.js";
 import { sceneOf } from "../mathematics/scene.js";
 import { CLASS_COLOURS, lineKey } from "../drawing/pen.js";
 import { fixed, percent } from "../drawing/words.js";
 import { planeControls } from "../plane/controls.js";
+import { addHandles } from "../plane/handles.js";
 import { answered, describePlane, planePanel, planeTable } from "../plane/model.js";
 import { Plane, PLANE_LEGEND, reachOf } from "../plane/plane.js";
 
 /** @import { Pen } from "../drawing/pen.js" */
 /** Each layer's logits at [row][column], around the origin. @typedef {{step: number[], grid: number[][][][]}} Sketch */
 /** @typedef {{sketch: Sketch, errors: number[], fine: boolean}} Survey */
-/** @typedef {Survey & {logits: number[][], attention: number[][][], sparse: Matrix, prior: {freedom: number, spread: number}}} Solved */
+/** @typedef {Survey & {logits: number[][], attention: number[][][], tuned: ReturnType<typeof tuned>, prior: {freedom: number, spread: number}}} Solved */
 /** @typedef {Frame<Solved, ReturnType<typeof compute>>} Shown */
 
 const [COARSE, FINE] = [8, 26]; // rows of the grid, under a moving hand and then at rest
 const WIDEST = 1.8; // of a panel, over its height
+const ROOMY = 200; // the width from which a side panel has room for the examples
+const SCALES = range(37).map((at) => 2 ** (at / 4 - 5));
 
-/** The worker keeps these while only the query moves. @type {{key?: string, read?: ReturnType<typeof reader>, survey?: Survey}} */
+/** The worker keeps these while only the query moves. @type {{key?: string, read?: ReturnType<typeof reader>, tuned?: ReturnType<typeof tuned>, survey?: Survey}} */
 let kept = {};
 /** @type {Map<unknown, ReturnType<typeof unpack>>} */
 const networks = new Map();
@@ -59,6 +62,21 @@ function errorOf(found, state) {
   return total(gaps) / gaps.length;
 }
 
+/**
+ * The paper's layer for round noise of Λ's area, and for Λ itself. Each has the scale that suits
+ * this prompt best, so that only the shape of W tells them apart.
+ * @param {State} state
+ */
+function tuned(state) {
+  const { seen, truth, tests } = sceneOf(state);
+  const [first, second] = eigen(state.covariance).values;
+  const round = scaled([[1, 0], [0, 1]], Math.sqrt(first * second));
+  return [round, state.covariance].map((stored) => {
+    const rules = SCALES.map((scale) => transformer(seen, scaled(power(stored, -1), scale * state.c)));
+    return rules[likeliest(rules.map((rule) => -meanError(rule, truth, tests)))];
+  });
+}
+
 /** A coarse picture at once, and then an exact one. @param {State} state @param {any} model @returns {Generator<Solved | void>} */
 function* solve(state, model) {
   const { task, examples, tests } = sceneOf(state);
@@ -67,7 +85,7 @@ function* solve(state, model) {
   networks.set(model, network);
   const read = (kept.key === key && kept.read) || reader(network, examples);
   if (kept.key !== key) kept = { key, read };
-  const rest = { ...read.trace(state.query), sparse: model.W, prior: model.prior };
+  const rest = { ...read.trace(state.query), tuned: (kept.tuned ??= tuned(state)), prior: model.prior };
   if (!kept.survey) {
     const sketch = yield* sketched(read.logits, state, COARSE);
     kept.survey = { sketch, fine: false, errors: range(3).map((layer) => errorOf(interpolated(sketch, layer), state)) };
@@ -82,11 +100,10 @@ function* solve(state, model) {
   yield { ...kept.survey, ...rest };
 }
 
-/** The logits of the paper's layer and of the floor. @param {State} state @param {Solved} solved */
-function rivalsOf(state, { sparse, prior }) {
+/** The logits of the round layer, of the layer that is told Λ, and of the floor. @param {State} state @param {Solved} solved */
+function rivalsOf(state, { tuned, prior }) {
   const { examples, seen } = sceneOf(state);
-  const rule = transformer(seen, sparse);
-  return [(/** @type {Point} */ q) => logits(rule, q), studentFloor(examples, seen, prior)];
+  return [...tuned.map((rule) => (/** @type {Point} */ q) => logits(rule, q)), studentFloor(examples, seen, prior)];
 }
 
 /** @param {State} state @param {Solved} solved */
@@ -100,7 +117,8 @@ function compute(state, solved) {
     errors: solved.errors,
     error: solved.errors[2],
     sparse_error: rivals[0].error,
-    floor_error: rivals[1].error,
+    told_error: rivals[1].error,
+    floor_error: rivals[2].error,
     thickest: Math.max(...weights),
   };
 }
@@ -110,14 +128,24 @@ const field = (plane, { state, solved }, logitsAt) => plane.field(logitsAt, stat
 
 /** @param {Pen} pen @param {Box} outer @param {Shown} frame @param {string} title @param {(point: Point) => number[]} logitsAt */
 function panel(pen, outer, frame, title, logitsAt) {
-  const box = pen.titled(outer, title);
-  const plane = new Plane(pen, { ...box, w: Math.min(box.w, WIDEST * box.h), h: Math.min(box.h, box.w) }, frame.zoom);
-  plane.draw(() => {
-    field(plane, frame, logitsAt);
-    plane.truth(frame.state);
-  });
-  return plane.box;
+  const w = Math.min(outer.w, WIDEST * (outer.h - 19));
+  const plane = new Plane(pen, pen.titled({ ...outer, x: outer.x + (outer.w - w) / 2, w }, title), frame.zoom);
+  const background = () => field(plane, frame, logitsAt);
+  if (w > ROOMY) plane.scene(frame.state, background);
+  else {
+    plane.draw(() => {
+      background();
+      plane.truth(frame.state);
+    });
+  }
+  return plane;
 }
+
+/** @param {number} at @param {string} name @returns {(pen: Pen, box: Box, frame: Shown) => Plane} */
+const rival = (at, name) => (pen, box, frame) => {
+  const error = `${box.w > ROOMY ? "error " : ""}${fixed(frame.numbers.rivals[at].error, 3)}`;
+  return panel(pen, box, frame, `${name}: ${error}`, rivalsOf(frame.state, frame.solved)[at]);
+};
 
 /** @param {Plane} plane @param {Shown} frame */
 function gaze(plane, { state, numbers: { weights, thickest } }) {
@@ -136,23 +164,35 @@ export const view = {
   compute,
 
   layout: {
-    wide: { height: 350, panels: { plane: [0, 0, 0.52, 1], sparse: [0.52, 0, 0.24, 0.56], floor: [0.76, 0, 0.24, 0.56], layers: [0.52, 0.56, 0.48, 0.44] } },
-    narrow: { height: 365, panels: { plane: [0, 0, 0.63, 0.7], sparse: [0.63, 0, 0.37, 0.35], floor: [0.63, 0.35, 0.37, 0.35], layers: [0, 0.7, 1, 0.3] } },
+    wide: {
+      height: 350,
+      panels: { plane: [0, 0, 0.54, 1], layers: [0.54, 0, 0.23, 1], sparse: [0.77, 0, 0.23, 1 / 3], told: [0.77, 1 / 3, 0.23, 1 / 3], floor: [0.77, 2 / 3, 0.23, 1 / 3] },
+    },
+    narrow: {
+      height: 385,
+      panels: { plane: [0, 0, 0.58, 0.76], sparse: [0.58, 0, 0.42, 0.253], told: [0.58, 0.253, 0.42, 0.253], floor: [0.58, 0.506, 0.42, 0.254], layers: [0, 0.76, 1, 0.24] },
+    },
   },
   draw: {
     plane(pen, box, frame) {
-      const w = Math.min(box.w, WIDEST * (box.h - 52));
+      const w = Math.min(box.w, WIDEST * (box.h - (pen.parts.has("answer") ? 52 : 19)));
       planePanel(pen, { ...box, x: box.x + (box.w - w) / 2, w }, frame, "3 softmax layers", (plane) => {
         if (pen.parts.has("regions")) field(plane, frame, interpolated(frame.solved.sketch, 2));
         pen.part("links", () => gaze(plane, frame));
       });
     },
-    sparse: (pen, box, frame) => panel(pen, box, frame, `Paper's layer: ${fixed(frame.numbers.sparse_error, 3)}`, rivalsOf(frame.state, frame.solved)[0]),
-    floor: (pen, box, frame) => panel(pen, box, frame, `Floor: ${fixed(frame.numbers.floor_error, 3)}`, rivalsOf(frame.state, frame.solved)[1]),
+    sparse(pen, box, frame) {
+      const plane = rival(0, "1 layer, round")(pen, box, frame);
+      if (!pen.parts.has("plane")) addHandles(plane, frame.state);
+    },
+    told: rival(1, "1 layer, told Λ"),
+    floor: rival(2, "The floor"),
     layers(pen, outer, frame) {
       frame.numbers.errors.forEach((error, layer) => {
-        const third = { ...outer, x: outer.x + (layer * (outer.w + 12)) / 3, w: (outer.w - 24) / 3 };
-        const box = panel(pen, third, frame, `Layer ${layer + 1}: ${fixed(error, 2)}`, interpolated(frame.solved.sketch, layer));
+        const across = { x: outer.x + (layer * (outer.w + 12)) / 3, w: (outer.w - 24) / 3 };
+        const down = { y: outer.y + (layer * (outer.h + 7)) / 3, h: (outer.h - 14) / 3 };
+        const third = { ...outer, ...(outer.w > outer.h ? across : down) };
+        const { box } = panel(pen, third, frame, `After layer ${layer + 1}: ${fixed(error, 2)}`, interpolated(frame.solved.sketch, layer));
         if (layer + 1 === frame.state.layer) pen.rect(box, { stroke: pen.ink, width: 2 });
         pen.target(box, { part: "layers", tap: () => ({ layer: layer + 1 }) });
       });
@@ -160,18 +200,20 @@ export const view = {
   },
   legend: [...PLANE_LEGEND, ["links", "attention from q", lineKey({ stroke: CLASS_COLOURS[0], width: 3 })]],
 
-  say({ state, numbers: { weights, error, sparse_error, floor_error, thickest } }) {
+  say({ state, numbers: { weights, error, sparse_error, told_error, floor_error, thickest } }) {
     const shares = range(state.c).map((k) => total(weights.filter((_, i) => sceneOf(state).examples[i].label === k)));
     return (
-      `On this prompt the error is ${fixed(error, 2)} for three layers, ${fixed(sparse_error, 2)} for the paper's layer ` +
-      `and ${fixed(floor_error, 2)} for the floor. In layer ${state.layer}, head ${state.head} gives ${percent(Math.max(...shares))} ` +
+      `On this prompt the error is ${fixed(error, 2)} for three layers and ${fixed(floor_error, 2)} for the floor. One layer has ` +
+      `${fixed(sparse_error, 2)} if it takes the noise to be round, and ${fixed(told_error, 2)} if it is told Λ. ` +
+      `In layer ${state.layer}, head ${state.head} gives ${percent(Math.max(...shares))} ` +
       `of the attention from q to class ${likeliest(shares) + 1}, and the thickest line carries ${percent(thickest)}.`
     );
   },
   describe: describePlane,
   table: (frame) =>
     planeTable(frame, [
-      ["error of the paper's layer", null, frame.numbers.sparse_error],
+      ["error of one layer for round noise", null, frame.numbers.sparse_error],
+      ["error of one layer told the covariance", null, frame.numbers.told_error],
       ["error of the floor", null, frame.numbers.floor_error],
       ...frame.numbers.errors.map((error, layer) => ["error after layer", layer + 1, error]),
       ...frame.numbers.weights.map((weight, at) => ["attention to example", at + 1, weight]),

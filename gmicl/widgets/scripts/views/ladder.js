@@ -46,7 +46,7 @@ function edited(state, change) {
 /** @param {Pen} pen @param {Box} outer @param {Shown} frame */
 function editable(pen, outer, frame) {
   const { examples, ringed } = sceneOf(frame.state);
-  const plane = planePanel(pen, outer, frame, ["LDA", "Rung 1", "Rung 2", "Rung 3", "The transformer"][frame.state.rung]);
+  const plane = planePanel(pen, outer, frame, ["LDA", "LDA, Λ known", "Without the bias term", "With sums", "The transformer"][frame.state.rung]);
   pen.target(plane.box, { tap: (at, state) => added(state, plane.unplace(at)) });
   addRing(plane, frame.state, (tap) => ({ tap, grabs: RINGED }));
   const move = /** @type {Handle["move"]} */ (to, state) => edited(state, { point: plane.unplace(to) });
@@ -55,7 +55,7 @@ function editable(pen, outer, frame) {
 
 /** @param {Pen} pen @param {Box} outer @param {Shown} frame */
 function rungBars(pen, outer, { state, numbers }) {
-  const box = pen.titled(outer, "The error of each rung, on this prompt");
+  const box = pen.titled(outer, "The error of each rule, on this prompt");
   const [tall, most] = [Math.min(52, box.h / RUNGS.length), Math.max(...numbers.rungs.map(({ error }) => error))];
   numbers.rungs.forEach(({ error }, rung) => {
     const [y, bold] = [box.y + (rung + 0.5) * tall, rung === state.rung];
