@@ -33,14 +33,19 @@ function solve(state, packed) {
   return layerComparison(models, { c, N: trainedLength(state), M, seed, shift: strength ? shift : "", strength });
 }
 
+/** How much nearer to one half the answers lie than the truths. @param {number[][]} dots */
+const cautionOf = (dots) => dots.reduce((sum, [truth, answer]) => sum + Math.abs(truth - 0.5) - Math.abs(answer - 0.5), 0) / dots.length;
+
 /** @param {State} _ @param {Solved} solved */
-const compute = (_, { errors: { layer, deep, lead }, prompts }) => ({
+const compute = (_, { errors: { layer, deep, lead }, dots, prompts }) => ({
   error: deep.value,
   stderr: deep.stderr,
   sparse_error: layer.value,
   sparse_stderr: layer.stderr,
   lead: lead.value,
   lead_stderr: lead.stderr,
+  caution: cautionOf(dots.deep),
+  sparse_caution: cautionOf(dots.layer),
   prompts,
 });
 
