@@ -1,36 +1,37 @@
 """Any predictor as a scikit-learn classifier."""
 
+import copy
+import itertools
 from typing import Any, Self
 
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.decomposition import PCA
+from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gmicl import _random
-from gmicl.models import pretrained
+from gmicl.models import LinearTransformer, pretrained
 from gmicl.models.predicting import check_sizes, predict, unwrapped
 
 
 class InContextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that trains nothing: ``fit`` keeps the rows as the prompt of a predictor.
 
-    The features are standardised, and then fitted to the predictor's ``dim`` if it has one. Too
-    many are cut to their principal components. Too few are padded, with noise in the prompt, since
-    a model that learns the covariance expects every coordinate to vary, and with zero in a query.
-    A torch model is taken to expect equal shares: rare classes are repeated in its prompt, and its
-    answer is then weighted by the real shares.
+    A :class:`LinearTransformer`, or a predictor with too few classes, gets a prompt for each pair.
+    Far outliers are clipped, and a row that is mostly outliers is left out. The features are
+    standardised, and if the predictor has a ``dim`` they are whitened, and cut or padded to it.
+    The order of the rows does not matter.
 
     Args:
         predictor: A model or any other :class:`Predictor`. The default is
-            ``pretrained(prior="wishart", model="linear")``, which takes up to three classes.
+            ``pretrained(prior="wishart", model="linear")``.
 
     Attributes:
         classes_: The labels, in the order of the columns of ``predict_proba``.
-        predictor_: The predictor in use.
+        predictor_: A copy of the predictor, as it was at ``fit``.
 
     Examples:
         >>> from gmicl import InContextClassifier
@@ -43,43 +44,32 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.predictor = predictor
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Keep these rows and labels as the prompt."""
-        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        """Keep these rows and labels as the prompt. If they are refused, nothing changes."""
+        new = copy.copy(self)
+        X, y = validate_data(new, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
+        new.classes_, labels = np.unique(y, return_inverse=True)
+        if (classes := len(new.classes_)) < 2:
             raise ValueError("y has only one class, and a classifier needs two")
-        model = self.predictor
-        self.predictor_ = pretrained(prior="wishart", model="linear") if model is None else model
-        dim, classes = (getattr(unwrapped(self.predictor_), k, None) for k in ("dim", "classes"))
-        dim = dim if isinstance(dim, int) else X.shape[1]
-        check_sizes(self.predictor_, dim, None)
-        if isinstance(classes, int):
-            self._check_room(classes)
-
-        counts, self._odds = np.bincount(labels), np.ones(len(self.classes_))
-        if isinstance(self.predictor_, torch.nn.Module):
-            members = (np.flatnonzero(labels == k) for k in range(len(counts)))
-            even = np.concatenate([np.resize(each, counts.max()) for each in members])
-            X, labels, self._odds = X[even], labels[even], counts / len(X)
-        self._scaler = StandardScaler().set_output(transform="default")
-        rows = self._scaler.fit_transform(X)
-        varies = np.ptp(X, axis=0) > 0
-        self._onto = np.eye(X.shape[1], dim) * varies[:, None]
-        if X.shape[1] > dim and varies.any():
-            pca = PCA(min(dim, len(X)), random_state=0).fit(rows)
-            variances = pca.explained_variance_
-            kept = variances > 1e-12 * variances[0]
-            axes = pca.components_[kept].T / np.sqrt(variances[kept].mean())
-            self._onto = np.pad(axes, [(0, 0), (0, dim - kept.sum())])
-        noise = _random.stream(0, "padding").standard_normal((len(X), dim)) * ~self._onto.any(0)
-        self._prompt = rows @ self._onto + noise, labels
-        self._probabilities(X[:1])  # a predictor that cannot work should say so now
+        model = copy.deepcopy(self.predictor)
+        model = pretrained(prior="wishart", model="linear") if model is None else model
+        new.predictor_ = model
+        check_sizes(model, _size(model, "dim") or X.shape[1], None)
+        # One order for any order given, and a random one, since the first rows may be repeated.
+        order = _random.stream(0, "order").permutation(np.lexsort([*X.T, labels]))
+        members = [X[order[labels[order] == k]] for k in range(classes)]
+        pairs = isinstance(model, LinearTransformer) or 0 < _size(model, "classes") < classes
+        new._prompts = {
+            group: _Prompt(model, [members[k] for k in group])
+            for group in itertools.combinations(range(classes), 2 if pairs else classes)
+        }
+        new._probabilities(X[:1])  # a predictor that cannot work should say so now
+        self.__dict__ = new.__dict__
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class in ``classes_``, from one forward pass."""
-        check_is_fitted(self, "_prompt")
+        """The probability of each class in ``classes_``, from one forward pass for each prompt."""
+        check_is_fitted(self, "_prompts")
         return self._probabilities(validate_data(self, X, dtype=np.float64, reset=False))
 
     def predict(self, X: Any) -> np.ndarray:
@@ -88,17 +78,68 @@ class InContextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[best])
 
     def _probabilities(self, X: np.ndarray) -> np.ndarray:
-        parts = (*self._prompt, self._scaler.transform(X) @ self._onto)
-        x, y, query = (torch.tensor(part)[None] for part in parts)
-        probs = predict(self.predictor_, x, y, query, None)[0].numpy()
-        self._check_room(probs.shape[1])
-        present: np.ndarray = (probs[:, : len(self.classes_)] + 1e-300) * self._odds
-        return np.asarray(present / present.sum(1, keepdims=True))
+        """1/p is one plus the odds of each other class against this one."""
+        inverse = np.ones((len(X), len(self.classes_)))
+        for group, prompt in self._prompts.items():
+            weights = prompt.weigh(self.predictor_, X)
+            inverse[:, group] += weights.sum(1, keepdims=True) / weights - 1
+        return np.asarray(1 / inverse / (1 / inverse).sum(1, keepdims=True))
 
-    def _check_room(self, classes: int) -> None:
-        if len(self.classes_) > classes:
+
+def _size(model: object, name: str) -> int:
+    size = getattr(unwrapped(model), name, 0)
+    return size if isinstance(size, int) else 0
+
+
+class _Prompt:
+    """The rows of some classes, made to look like the prompts that a model was trained on."""
+
+    def __init__(self, model: object, members: list[np.ndarray]) -> None:
+        ends = np.vstack([np.quantile(each, [0.1, 0.9], 0, method="nearest") for each in members])
+        reach = np.where(np.ptp(ends, 0) > 0, 3 * np.ptp(ends, 0), np.inf)
+        self.bounds = ends.min(0) - reach, ends.max(0) + reach
+        members = [each[(each != each.clip(*self.bounds)).mean(1) <= 0.5] for each in members]
+        counts, self.odds = np.array([len(each) for each in members]), np.ones(len(members))
+        if isinstance(model, torch.nn.Module):  # which is taken to expect equal shares
+            members = [each[np.arange(counts.max()) % len(each)] for each in members]
+            self.odds = counts / counts.sum()
+        X, y = np.vstack(members), np.repeat(range(len(members)), [len(each) for each in members])
+        self.scaler = StandardScaler().set_output(transform="default")
+        x = self.scaler.fit_transform(X.clip(*self.bounds)) * (varies := np.ptp(X, axis=0) > 0)
+        dim = _size(model, "dim")
+        self.onto = _whitening(x, y, dim) if dim else np.diag(1.0 * varies)
+        x = x @ self.onto
+        if dim and (padding := ~self.onto.any(0)).any():
+            # A model expects every coordinate to vary. With both signs, noise tells it nothing.
+            noise = _random.stream(0, "padding").standard_normal(x.shape) * padding
+            x, y = np.vstack([x + noise, x - noise]), np.tile(y, 2)
+        self.x, self.y = x, y
+
+    def weigh(self, model: object, X: np.ndarray) -> np.ndarray:
+        """Each row's probabilities of these classes, up to a factor."""
+        query = self.scaler.transform(X.clip(*self.bounds)) @ self.onto
+        x, y, asked = (torch.tensor(part)[None] for part in (self.x, self.y, query))
+        probs = predict(model, x, y, asked, None)[0].numpy()
+        if probs.shape[1] < len(self.odds):
             raise ValueError(
-                f"y has {len(self.classes_)} classes, but the model has only {classes}. Pass a "
-                "predictor with more, such as gmicl.pretrained(classes=10), or wrap this one in "
-                "scikit-learn's OneVsOneClassifier"
+                f"y has {len(self.odds)} classes, but the model has only {probs.shape[1]}. Give it "
+                "that number as its attribute classes, and it gets a prompt for each pair"
             )
+        return np.asarray((probs[:, : len(self.odds)] + 1e-200) * self.odds)
+
+
+def _whitening(x: np.ndarray, y: np.ndarray, dim: int) -> np.ndarray:
+    """A map to ``dim`` coordinates: first the gaps between the classes, then principal axes."""
+    _, kind, copies = np.unique(abs(x).round(8), axis=1, return_inverse=True, return_counts=True)
+    share = copies[kind.ravel()] ** -0.5  # the copies of a column count as one
+    _, sizes, axes = np.linalg.svd(x * share, full_matrices=False)
+    kept = sizes > 1e-6 * sizes[0]
+    variances, onto = sizes[kept] ** 2, (axes[kept] * share).T
+    if kept.any():
+        weight = ledoit_wolf_shrinkage(x @ onto)
+        onto = onto / np.sqrt((1 - weight) * variances + weight * variances.mean())
+        if len(variances) > dim:
+            gaps = np.diff([x[y == k].mean(0) for k in np.unique(y)], axis=0) @ onto
+            onto = onto @ np.linalg.qr(np.hstack([gaps.T, np.eye(len(variances), dim)]))[0][:, :dim]
+        onto = onto / np.sqrt((x @ onto).var(0).mean())
+    return np.pad(onto, [(0, 0), (0, dim - onto.shape[1])])

@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
 import torch
-from sklearn.datasets import load_digits, load_iris, load_wine, make_classification
+from sklearn.datasets import (
+    load_breast_cancer,
+    load_digits,
+    load_iris,
+    load_wine,
+    make_classification,
+)
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import cross_val_score
-from sklearn.multiclass import OneVsOneClassifier
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -12,18 +17,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import gmicl
 from gmicl import InContextClassifier
 
-
-def roomy():
-    """The default's weights do not depend on c, so it can be given more classes."""
-    model = gmicl.LinearTransformer(20, 5, 6)
-    model.load_state_dict(gmicl.pretrained(prior="wishart", model="linear").state_dict())
-    return model
+CANCER, MALIGNANT = load_breast_cancer(return_X_y=True)
 
 
 @parametrize_with_checks([InContextClassifier()])
 def test_scikit_learns_checks(estimator, check):
-    four_classes = check.func.__name__ == "check_dtype_object"
-    check(InContextClassifier(roomy()) if four_classes else estimator)
+    check(estimator)
 
 
 def test_around_lda_it_is_scikit_learns_lda():
@@ -40,7 +39,6 @@ def test_a_frame_with_text_labels_in_a_pipeline_scores_as_plain_arrays():
     assert scores == pytest.approx(
         cross_val_score(InContextClassifier(), *load_iris(return_X_y=True))
     )
-    assert scores.mean() > 0.8
 
 
 @pytest.mark.parametrize("rows", [8, 200])
@@ -51,20 +49,59 @@ def test_a_wide_table_with_constant_columns_and_two_classes(rows):
     assert fitted.score(X[200:], y[200:]) > 0.9
 
 
-def test_too_many_classes_are_refused_and_the_advice_works():
-    class Silent(torch.nn.Module):
+@pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer, load_digits])
+def test_it_is_within_three_points_of_lda(load):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    ours, lda = (
+        cross_val_score(each, *load(return_X_y=True), cv=folds).mean()
+        for each in (InContextClassifier(), LinearDiscriminantAnalysis())
+    )
+    assert ours > lda - 0.03
+
+
+@pytest.mark.parametrize("columns", [5, 30])
+def test_the_order_of_the_rows_does_not_matter(columns):
+    X, y = CANCER[::9, :columns], MALIGNANT[::9]
+    forwards, backwards = (InContextClassifier().fit(X[::way], y[::way]) for way in (1, -1))
+    np.testing.assert_array_equal(forwards.predict_proba(X + 1), backwards.predict_proba(X + 1))
+
+
+def test_a_row_in_other_units_and_idle_columns_do_no_harm():
+    def score(X):
+        fitted = InContextClassifier().fit(X[::2], MALIGNANT[::2])
+        return fitted.score(X[1::2], MALIGNANT[1::2])
+
+    idle = CANCER[:, [1] * 100], np.ones((569, 40)), CANCER @ np.tri(30)
+    spoiled = [np.vstack([100 * CANCER[:1], CANCER[1:]]), *(np.c_[CANCER, each] for each in idle)]
+    clean = score(CANCER)
+    assert min(map(score, spoiled)) > clean - np.sqrt(clean * (1 - clean) / 284)
+
+
+def test_any_predictor_takes_more_classes_than_it_has():
+    class Nearest(torch.nn.Module):
         def forward(self, x, y, query):
-            return query[..., :3]
+            return query @ x.mT @ torch.stack([y == 0, y == 1], -1).to(x) / len(x[0])
 
     X, y = load_digits(n_class=4, return_X_y=True)
-    for predictor in (None, Silent()):
-        with pytest.raises(ValueError, match="4 classes, but the model has only 3"):
-            InContextClassifier(predictor).fit(X, y)
-    for advised in (
-        InContextClassifier(gmicl.pretrained(10)),
-        OneVsOneClassifier(InContextClassifier()),
-    ):
-        assert advised.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.85
+    with pytest.raises(ValueError, match="4 classes, but the model has only 2"):
+        InContextClassifier(Nearest()).fit(X, y)
+    Nearest.classes = 2
+    for predictor in (Nearest(), gmicl.LDA(2), gmicl.pretrained(), gmicl.pretrained(10)):
+        assert InContextClassifier(predictor).fit(X[::4], y[::4]).score(X[1::2], y[1::2]) > 0.85
+
+
+def test_neither_later_training_nor_a_refused_fit_changes_it():
+    model = gmicl.pretrained(model="sparse")
+    fitted = InContextClassifier(model).fit(CANCER, MALIGNANT)
+    before = fitted.predict_proba(CANCER)
+    for weight in model.parameters():
+        torch.nn.init.zeros_(weight)
+    with pytest.raises(ValueError, match="only one class"):
+        fitted.fit([[0], [1]], ["a", "a"])
+    with pytest.raises(TypeError, match="must have predict"):
+        fitted.set_params(predictor="LDA").fit([[0], [1]], ["a", "b"])
+    assert fitted.classes_.tolist() == [0, 1]
+    np.testing.assert_array_equal(fitted.predict_proba(CANCER), before)
 
 
 def test_a_rare_class_is_not_overcalled():
