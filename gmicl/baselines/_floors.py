@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from gmicl._overrides import untouched
 from gmicl.baselines._sphere import NODES, log_evidence
@@ -15,6 +16,8 @@ from gmicl.tasks.prior import is_plain
 from gmicl.tasks.prompts import class_sums, membership
 
 Floor: TypeAlias = Callable[[Tensor, Tensor, Tensor], Tensor]
+IMPOSSIBLE = -1e200
+BLOCK = 512  # tasks of a pool at a time, so that many prompts share each pass through its memory
 
 
 def floor_of(source: object) -> Floor | None:
@@ -24,7 +27,7 @@ def floor_of(source: object) -> Floor | None:
     if isinstance(source, WishartPrior) and untouched(source, WishartPrior, "sample", "draw"):
         return partial(conjugate, source)
     if isinstance(source, Tasks) and untouched(source, Tasks, "prompts", "draw", "posterior"):
-        return partial(memorised, source)
+        return Memorised(source)
     return None
 
 
@@ -65,20 +68,29 @@ def conjugate(prior: WishartPrior, x: Tensor, y: Tensor, query: Tensor) -> Tenso
     return logits
 
 
-def memorised(pool: Tasks, x: Tensor, y: Tensor, query: Tensor) -> Tensor:
+class Memorised:
     """A finite pool, whose tasks are weighed by the likelihood of the examples and the query."""
-    centre = pool.means.mean((0, 1))  # far from the origin, the terms below would cancel
-    x, query, means = x - centre, query - centre, pool.means - centre
-    precision, shares = pool._noise.inverse, pool.class_probs.expand(len(pool), -1)
-    slopes = means @ precision  # (K, c, d)
-    offsets = precision.logdet().reshape(-1, 1) / 2 - (slopes * means).sum(2) / 2  # (K, c)
-    members = membership(y, pool.classes).double()
-    counts = members.sum(2)
-    evidence = (members @ x).flatten(1) @ slopes.flatten(1).T + counts @ offsets.T  # (B, K)
-    evidence += counts[:, None].xlogy(shares).sum(2)
-    weights = evidence[:, None]
-    if precision.ndim == 3:  # with one covariance, this term is the same for every task
-        squares = (x.mT @ x)[:, None] + query[..., None] * query[:, :, None]  # (B, Q, d, d)
-        weights = weights - squares.flatten(2) @ precision.flatten(1).T / 2
-    joint = torch.einsum("bqd,kcd->bqkc", query, slopes) + offsets + shares.log()
-    return (joint + weights[..., None]).logsumexp(2)
+
+    def __init__(self, pool: Tasks) -> None:
+        self.centre = pool.means.mean((0, 1))  # far from the origin, the terms below would cancel
+        means, self.precision = pool.means - self.centre, pool._noise.inverse
+        slopes = means @ self.precision  # (K, c, d)
+        offsets = self.precision.logdet().reshape(-1, 1) / 2 - (slopes * means).sum(2) / 2
+        # A share of zero gets a finite logarithm, since a count of zero multiplies it.
+        offsets += pool.class_probs.log().clamp_min(IMPOSSIBLE)
+        self.lines = torch.cat([slopes, offsets[..., None]], 2)  # (K, c, d + 1)
+
+    def __call__(self, x: Tensor, y: Tensor, query: Tensor) -> Tensor:
+        x, query = x - self.centre, query - self.centre
+        sums = membership(y, self.lines.shape[1]).double() @ pad(x, (0, 1), value=1)
+        asked, total = pad(query, (0, 1), value=1), torch.tensor(-torch.inf)
+        if own := self.precision.ndim == 3:  # else this term is the same for every task
+            squares = ((x.mT @ x)[:, None] + query[..., None] * query[:, :, None]).flatten(2) / 2
+        for at in range(0, len(self.lines), BLOCK):
+            lines = self.lines[at : at + BLOCK]
+            weights = (sums.flatten(1) @ lines.flatten(1).T)[:, None]  # (B, 1, K)
+            if own:
+                weights = weights - squares @ self.precision[at : at + BLOCK].flatten(1).T
+            joint = torch.einsum("bqd,kcd->bqck", asked, lines) + weights[:, :, None]
+            total = total.logaddexp(joint.logsumexp(3))
+        return total.where(total > IMPOSSIBLE / 2, -torch.inf)

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from gmicl import _checks
-from gmicl.baselines._floors import floor_of
+from gmicl.baselines._floors import BLOCK, floor_of
 from gmicl.baselines.base import Baseline
 from gmicl.tasks import TaskPrior, Tasks
 
@@ -43,7 +43,7 @@ class PosteriorPredictive(Baseline):
         super().__init__(prior.classes)
         _checks.integer("seed", seed, 0), _checks.integer("draws", draws)
         self.dim, self._floor = prior.dim, floor
-        self._pool = len(prior) if isinstance(prior, Tasks) else 0
+        self._pool = min(len(prior), BLOCK) if isinstance(prior, Tasks) else 0
 
     def __repr__(self) -> str:
         return f"PosteriorPredictive(dim={self.dim}, classes={self.classes})"
