@@ -55,9 +55,10 @@ bench-verdicts: $(READY)  ## run the scorecard over 20 seeds
 clean:
 	rm -rf _build
 
-lock: $(READY)  ## renew constraints.txt, for every Python and system
+lock: $(READY)  ## renew constraints.txt, and check it for every Python and system
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-annotate \
 		--no-emit-package gmicl --custom-compile-command "make lock" constraints.in -o constraints.txt
+	$(BIN)/python install.py --check-lock
 
 $(READY): requirements.txt constraints.txt pyproject.toml
 	@$(PYTHON) install.py $(if $(UNLOCKED),--unlocked)

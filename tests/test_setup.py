@@ -8,7 +8,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from install import NEWEST, OLDEST, refusal
+from install import NEWEST, OLDEST, lock_refusal, refusal
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -20,6 +20,23 @@ def test_a_python_that_cannot_work_gets_one_line():
     refused = [minor for minor in range(9, 17) if refusal((3, minor), "Linux", "x86_64")]
     assert refused == [9, 10, 15, 16]
     assert "3.11 to 3.12 here, and this is 3.13" in refusal((3, 13), "Darwin", "x86_64")
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "release", "said"),
+    [
+        ("Linux", "aarch64", "2.28", "^$"),
+        ("Linux", "x86_64", "2.5", "glibc 2.28 or later.*pip install"),
+        ("Linux", "x86_64", "", "glibc 2.28 or later"),
+        ("Linux", "riscv64", "2.39", "Linux on riscv64"),
+        ("Darwin", "arm64", "13.6.1", "^$"),
+        ("Darwin", "arm64", "11.7", "macOS 12.0 or later"),
+        ("Windows", "win-amd64", "", "^$"),
+        ("Windows", "win-arm64", "", "use the x64 Python"),
+    ],
+)
+def test_a_system_without_wheels_is_told_what_to_do(system, machine, release, said):
+    assert re.search(said, lock_refusal(system, machine, release))
 
 
 def test_the_lock_pins_everything_that_is_asked_for_and_names_no_index():
