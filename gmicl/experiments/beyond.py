@@ -16,6 +16,8 @@ from gmicl.tasks import WishartPrior
 FREEDOM, LAYERS = 40, 6  # of the models that are shipped
 SHARED = 10**6  # a freedom at which all tasks have one covariance
 PLANE_LENGTHS = [3, 5, 8, 12, 20, 30, 45, 65, 100]
+# Reading a covariance is learnt from many tasks, and a few queries cover the plane.
+PLANE_RECIPE = Recipe(steps=9000, batch_size=32, queries=24, optimizer="muon", muon_rate=0.01)
 
 
 def wishart(prior: str = "wishart", classes: int = 3, freedom: float = FREEDOM) -> WishartPrior:
@@ -41,17 +43,15 @@ class OnWishart(Training):
             return SparseTransformer(dim, self.classes)
         if self.model == "linear":
             return LinearTransformer(dim, self.classes, self.layers, self.seed)
-        return SoftmaxTransformer(dim, self.classes, width=32 if dim == 2 else 64, seed=self.seed)
+        model = SoftmaxTransformer(dim, self.classes, width=32 if dim == 2 else 64, seed=self.seed)
+        model.recipe = PLANE_RECIPE if dim == 2 else replace(model.recipe, steps=4000)
+        return model
 
     def source(self) -> WishartPrior:
         return wishart(self.prior, self.classes, self.freedom)
 
     def lengths(self) -> list[int]:
         return PLANE_LENGTHS if self.prior == "plane" else [self.length]
-
-    def recipe(self) -> Recipe:
-        usual = super().recipe()
-        return replace(usual, steps=4000) if self.model == "softmax" else usual
 
     @property
     def shipped(self) -> bool:
