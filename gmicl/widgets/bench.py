@@ -18,11 +18,11 @@ from torch import Tensor
 import gmicl
 from gmicl import _checks, covariance, plots, theory
 from gmicl._checks import Array
-from gmicl._site.files import build_folder
+from gmicl._site.files import build_folder, download_links, hand_over, vector_files
 from gmicl.estimate import Estimate
 from gmicl.plots.style import STYLE
 from gmicl.widgets.claiming import is_strict
-from gmicl.widgets.controls import Choice, Control, Slider, Text
+from gmicl.widgets.controls import Control, Slider, Text
 from gmicl.widgets.drawing import Drawing
 from gmicl.widgets.explorer import Explorer
 
@@ -38,12 +38,7 @@ SHAPES: dict[str, Callable[[int], Tensor]] = {
     "the same, rotated": lambda d: covariance.rotated(covariance.standard(d)),
     "the identity": covariance.isotropic,
 }
-_FIRST, _STANDARD = list(SHAPES)[:2]
-IN_SITE = {  # as (d, c, N, Λ)
-    f"d = 5, c = 4, N = 250; {_FIRST}": (5, 4, 250, _FIRST),
-    f"d = 2, c = 2, N = 10; {_STANDARD}": (2, 2, 10, _STANDARD),
-    f"d = 20, c = 3, N = 100; {_STANDARD}": (20, 3, 100, _STANDARD),
-}
+_FIRST = next(iter(SHAPES))
 
 
 class Effort(NamedTuple):
@@ -228,16 +223,16 @@ class Workbench(Explorer):
         return Setting.of(*(self._values[name] for name in ("d", "c", "N", "covariance")))
 
     def _outputs(self) -> list[Any]:
-        if build_folder() is None:
+        from IPython.display import HTML
+
+        if (root := build_folder()) is None:
             return super()._outputs()
-
-        def draw_workbench(fig: Figure, setting: tuple[int, int, int, str], M: int) -> None:
-            """Λ, W* and cΛ⁻¹ as matrices, above the error of four methods against M."""
-            _draw(fig, Setting.of(*setting), M, FINE)
-
-        slider = Slider([3, 10, 40, 100, 1000], 40, label="M, examples in the prompt")
-        controls: dict[str, Control] = {"setting": Choice(IN_SITE, label="Setting"), "M": slider}
-        return Explorer(Drawing(draw_workbench, controls))._outputs()
+        self._refined.add((self._setting(), self._values["M"]))
+        files = vector_files(self._drawing.figure(self._values), "workbench")
+        folder = hand_over(root, files)
+        look = f'width="704" height="638" alt="{self._drawing.description}"'
+        links = f'<p class="gmicl-links">{download_links(folder, files)}</p>'
+        return [HTML(f'<img src="{folder}/workbench.svg" {look}>{links}')]
 
     def _live(self) -> Any:
         import ipywidgets
@@ -304,7 +299,7 @@ def workbench(
 ) -> Workbench:
     """Show W* and the error in a setting of your own, with the lines that compute them.
 
-    A rough answer comes at once, and is then refined. The built site shows a few settings.
+    A rough answer comes at once, and is then refined. The built site shows a still picture.
 
     Args:
         d: The dimension, up to 30. A Λ that is given in numbers has its own.

@@ -59,7 +59,7 @@ def write_frames(drawing: Drawing, root: Path, data: str | None = None) -> str:
 
 def _encode(picture: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    picture.save(buffer, "webp", lossless=True, method=1, quality=25)
+    picture.save(buffer, "webp", lossless=True, method=1, quality=0)  # for lossless, the effort
     return buffer.getvalue()
 
 

@@ -25,8 +25,7 @@ PAGES = [f"book/{path.stem}.html" for path in SOURCES]
 EXPLORERS = {
     f"book/{path.stem}.html": count
     for path in SOURCES
-    if path.suffix == ".ipynb"
-    and (count := path.read_text("utf-8").count('"explore(') + (path.stem == "workbench"))
+    if path.suffix == ".ipynb" and (count := path.read_text("utf-8").count('"explore('))
 }
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
 RANKING = "#explore-ranking"
