@@ -1,5 +1,7 @@
 """Each check must notice a fault that is planted for it."""
 
+from functools import cache
+
 import pytest
 import torch
 
@@ -7,7 +9,23 @@ import gmicl
 from gmicl import Estimate, theory
 from gmicl.claims.catalogue import CLAIMS, finding
 from gmicl.claims.findings import CAVEAT, FAILS, HOLDS, NOT_RUN
-from gmicl.claims.setting import Setting
+from gmicl.claims.setting import Setting as Unshared
+
+OPTIMA = {}
+FAR = {}
+
+
+class Setting(Unshared):
+    """Keeps what was solved for the next test. Every fault is planted downstream of that."""
+
+    def __init__(self, dim, classes, seed):
+        super().__init__(dim, classes, seed)
+        self._optima = OPTIMA.setdefault((dim, seed), {})
+
+    def far_correction(self, classes):
+        if (key := (self.dim, self._seed, classes)) not in FAR:
+            FAR[key] = super().far_correction(classes)
+        return FAR[key]
 
 
 class WrongScale(Setting):
@@ -82,16 +100,25 @@ FAULTS = [
 ]
 
 
+@cache
+def verdict_without_a_fault(claim):
+    return finding(claim, Setting(10, 3, 0)).verdict
+
+
 def test_every_claim_has_a_fault():
     assert {claim for _, claims in FAULTS for claim in claims} == set(CLAIMS)
 
 
-@pytest.mark.parametrize(("fault", "claim"), [(f, c) for f, claims in FAULTS for c in claims])
+# By claim, so that parallel workers, which take neighbouring tests, share most.
+CASES = sorted(((fault, c) for fault, claims in FAULTS for c in claims), key=lambda case: case[1])
+
+
+@pytest.mark.parametrize(("fault", "claim"), CASES)
 def test_a_fault_changes_the_verdict(fault, claim):
     # The scorecard's page asserts that the figures' claims hold at d = 20 without a fault.
     dim = 20 if claim.startswith("Figure") else 10
     if dim == 10:
-        assert finding(claim, Setting(dim, 3, 0)).verdict in (HOLDS, CAVEAT)
+        assert verdict_without_a_fault(claim) in (HOLDS, CAVEAT)
     assert finding(claim, fault(dim, 3, 0)).verdict == FAILS
 
 
