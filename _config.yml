@@ -31,6 +31,8 @@ sphinx:
     nb_code_prompt_hide: Hide code
     html_context: {default_mode: auto}
     myst_heading_anchors: 3
+    myst_heading_slug_func: gmicl_links.slug  # so that the sources write links as JupyterLab needs them
+    mathjax_path: tex-svg-full.js  # from the site itself
     html_static_path: [book/_static]
     html_css_files: [book.css]
     html_js_files: [downloads.js, scrolling.js, theme.js]

@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.metadata
-import importlib.util
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -19,15 +18,9 @@ from sphinx.environment import BuildEnvironment
 from sphinx.errors import ExtensionError
 from sphinx.util import logging
 
+import gmicl
+
 logger = logging.getLogger(__name__)
-
-
-def package_folder(name: str) -> Path:
-    """Find an installed package without importing it."""
-    spec = importlib.util.find_spec(name)
-    if spec is None or spec.origin is None:
-        raise ExtensionError(f"{name} is not installed; run pip install -r requirements.txt")
-    return Path(spec.origin).parent
 
 
 def fingerprint(package: Path) -> str:
@@ -43,7 +36,7 @@ def fingerprint(package: Path) -> str:
 
 def choose_cache(app: Sphinx, config: Config) -> None:
     """Give each state of the package its own notebook cache, which sees only the cells."""
-    config["gmicl_fingerprint"] = fingerprint(package_folder("gmicl"))
+    config["gmicl_fingerprint"] = fingerprint(Path(gmicl.__file__).parent)
     cache = Path(app.outdir).parent / "cache" / config["gmicl_fingerprint"]
     for old in cache.parent.glob("*"):
         if old != cache:

@@ -7,7 +7,6 @@ from typing import Any
 from docutils import nodes
 from sphinx import addnodes
 from sphinx.application import Sphinx
-from sphinx.config import Config
 
 KINDS = "Assumption|Corollary|Definition|Equation|Figure|Lemma|Remark|Theorem"
 # A row of the map: a kind, its numbers, and the page and the heading of its first link.
@@ -19,23 +18,15 @@ def slug(heading: str) -> str:
     return heading.replace(" ", "-")
 
 
-def use_lab_anchors(app: Sphinx, config: Config) -> None:
-    """Let the sources write links as JupyterLab needs them."""
-    config["myst_heading_slug_func"] = "gmicl_links.slug"
-
-
 def point_at_views(
     app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any
 ) -> None:
     """A link to a notebook with ``data-view="?…#…"`` opens that view in the site."""
-
-    def in_site(found: re.Match[str]) -> str:
-        return f'href="{found[1]}.html{found[2]}"'
-
     if page.startswith("_modules/"):  # viewcode's links back assume one public name for a module
         context["body"] = re.sub(r'<a class="viewcode-back".*?</a>', "", context["body"])
     elif "body" in context:
-        body = re.sub(r'href="([\w-]+)\.ipynb[^"]*" data-view="([^"]*)"', in_site, context["body"])
+        link = r'href="([\w-]+)\.ipynb[^"]*" data-view="([^"]*)"'
+        body = re.sub(link, r'href="\1.html\2"', context["body"])
         context["body"] = body.replace(
             '"../homework/homework.ipynb"', '"../_static/homework.ipynb"'
         )
@@ -80,7 +71,6 @@ def point_at_statements(app: Sphinx, tree: nodes.document, page: str) -> None:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the hooks."""
-    app.connect("config-inited", use_lab_anchors, priority=100)
     app.connect("doctree-read", mark_statements, priority=100)
     app.connect("doctree-resolved", point_at_statements)
     app.connect("html-page-context", point_at_views)

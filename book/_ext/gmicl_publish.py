@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 
 import nbformat
 from sphinx.application import Sphinx
-from sphinx.config import Config
 from sphinx.errors import ExtensionError
 
 # Colab opens notebooks only from a repository, so the workflow pushes the copies to this branch.
@@ -48,11 +47,6 @@ def standalone(source: Path, repository: str, commit: str) -> str:
     code = INSTALL.format(requirement=f"gmicl @ git+{repository}@{commit}")
     notebook.cells.insert(0, nbformat.v4.new_code_cell(code, id="install"))
     return str(nbformat.writes(notebook))
-
-
-def note_address(app: Sphinx, config: Config) -> None:
-    """A new address rewrites every page."""
-    config["gmicl_address"] = f"{address()}@{revision()}"
 
 
 def fill_address(app: Sphinx, page: str, source: list[str]) -> None:
@@ -94,9 +88,8 @@ def write_notebooks(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the hooks."""
-    app.add_config_value("gmicl_address", "", "env")
+    app.add_config_value("gmicl_address", f"{address()}@{revision()}", "env")  # a change rereads
     app.connect("source-read", fill_address)
-    app.connect("config-inited", note_address)
     app.connect("html-page-context", add_links)
     app.connect("build-finished", write_notebooks)
     return {"parallel_read_safe": True}

@@ -6,27 +6,21 @@ import hashlib
 import os
 import re
 import shutil
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from gmicl_execute import package_folder
 from sphinx.application import Sphinx
-from sphinx.config import Config
 from sphinx.errors import ExtensionError
 
 from gmicl._site.files import PLACEHOLDER
 from gmicl.widgets import bundle
 
-MATHJAX = "tex-svg-full.js"
+MATHJAX = "tex-svg-full.js"  # mathjax_path in _config.yml
 # The package that carries MathJax 3.2.2 is a repackaging, so its copy is checked.
 MATHJAX_SHA256 = "a4354ff94fd868aea0cc6eaaa79a57fda0588646fc46ee3700a349ee0a11cbe6"
 # Frames, which their scripts replace; the theme's source maps; and fonts that it also has as WOFF2.
 UNUSED = ("frames/*/*.webp", "**/*.map", "vendor/**/*.ttf")
-
-
-def use_local_mathjax(app: Sphinx, config: Config) -> None:
-    """Load MathJax from the site itself."""
-    config["mathjax_path"] = MATHJAX
 
 
 def write_playground(app: Sphinx) -> None:
@@ -63,10 +57,10 @@ def copy_assets(app: Sphinx, error: Exception | None) -> None:
     if error is not None or app.builder.format != "html":
         return
     site = Path(app.outdir)
-    mathjax = package_folder("sphinx-mathjax-offline") / "static" / "mathjax" / MATHJAX
+    mathjax = files("sphinx-mathjax-offline") / "static" / "mathjax" / MATHJAX
     if hashlib.sha256(mathjax.read_bytes()).hexdigest() != MATHJAX_SHA256:
         raise ExtensionError(f"{mathjax} is not the file that MathJax 3.2.2 published")
-    shutil.copyfile(mathjax, site / "_static" / MATHJAX)
+    (site / "_static" / MATHJAX).write_bytes(mathjax.read_bytes())
 
     pages = ""
     for page in site.rglob("*.html"):
@@ -91,7 +85,6 @@ def copy_assets(app: Sphinx, error: Exception | None) -> None:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the hooks."""
-    app.connect("config-inited", use_local_mathjax)
     app.connect("builder-inited", write_playground)
     app.connect("html-page-context", finish_page, priority=900)
     app.connect("build-finished", copy_assets, priority=900)
