@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 
 from gmicl.experiments import recorded
 from gmicl.experiments.results import from_text
-from gmicl.widgets.scene import changed
+from gmicl.widgets._settings import changed
 
 SOURCES = sorted(
     p for p in (Path(__file__).parents[2] / "book").iterdir() if p.suffix in (".md", ".ipynb")
@@ -228,7 +228,9 @@ def test_the_teaching_links_name_real_controls_and_values(site_folder):
         for key, value in parse_qsl(link.query):
             explorer, name = key.split(".")
             if playground := soup(link.path).select_one(f"#playground-{explorer}"):
-                changed(json.loads(playground["data-state"]), {name: json.loads(value)})
+                figure = json.loads(playground["data-figure"])
+                assert name in figure["rows"]
+                changed(figure["view"], figure["start"], {name: json.loads(value)})
                 continue
             control = soup(link.path).select_one(f'#explore-{explorer} [name="{name}"]')
             assert value in (control.get("data-names") or control.get_text("|")).split("|")
