@@ -1,6 +1,6 @@
 // The forward pass: scores, their sums by class, and the softmax.
 import { apply, minus, polar, range, times } from "../mathematics/algebra.js";
-import { logits } from "../mathematics/rules.js";
+import { endless, logits } from "../mathematics/rules.js";
 import { sceneOf } from "../mathematics/scene.js";
 import { CLASS_COLOURS, DOTTED, lineKey } from "../drawing/pen.js";
 import { fixed, matrixText, percent, whole } from "../drawing/words.js";
@@ -17,9 +17,10 @@ const MARGIN = 42; // for the rows' names
 
 /** @param {State} state @param {{W: Matrix}} solved */
 function compute(state, { W }) {
-  const [model, scores, { examples, ringed }] = [scoredModel(state, W), scoresOf(state, W), sceneOf(state)];
-  const [totals, { label }] = [logits(model.rule, state.query), examples[ringed]];
-  return { ...model, scores, logits: totals, score: scores[ringed], label: label + 1, total: totals[label] };
+  const [model, scores, { examples, ringed, task }] = [scoredModel(state, W), scoresOf(state, W), sceneOf(state)];
+  const [totals, { label, point }] = [logits(model.rule, state.query), examples[ringed]];
+  const limit = logits(endless(task, W), state.query)[label];
+  return { ...model, scores, logits: totals, point, score: scores[ringed], label: label + 1, total: totals[label], limit };
 }
 
 /** A number in a column of 30 pixels or more. @param {number} value */
@@ -63,7 +64,8 @@ function embedding(pen, outer, { state, numbers }) {
   const count = examples.length;
   const shown = Math.max(1, Math.min(count, Math.floor((outer.w - MARGIN) / 33) - 1));
   const first = Math.min(shown * Math.floor(ringed / shown), count - shown);
-  const box = pen.titled(outer, `1. Score each example${shown < count ? `: ${whole(first + 1)} to ${whole(first + shown)}` : ""}`);
+  const scored = pen.parts.has("score");
+  const box = pen.titled(outer, `${scored ? "1. Score each example" : "As a matrix"}${shown < count ? `: ${whole(first + 1)} to ${whole(first + shown)}` : ""}`);
   // A row for each class where there is room, and otherwise one that names the class.
   const classRows = box.h / (3 + state.c) >= 13 ? state.c : 1;
   const [wide, tall] = [Math.min(52, (box.w - MARGIN) / (shown + 1)), Math.min(24, box.h / (3 + classRows))];
@@ -71,7 +73,7 @@ function embedding(pen, outer, { state, numbers }) {
   const middle = (row) => box.y + (row + 0.5) * tall;
   pen.text("point", box.x, middle(0.5), { size: 11 });
   for (const k of range(classRows)) pen.text(classRows > 1 ? `class ${k + 1}` : "class", box.x, middle(2 + k), { size: 11, most: MARGIN - 3 });
-  pen.text("score", box.x, middle(2 + classRows), { size: 11, bold: true });
+  if (scored) pen.text("score", box.x, middle(2 + classRows), { size: 11, bold: true });
   for (const at of range(shown + 1)) {
     const [i, x] = [first + at, box.x + MARGIN + at * wide];
     const { point, label } = at < shown ? examples[i] : { point: state.query, label: -1 };
@@ -83,7 +85,7 @@ function embedding(pen, outer, { state, numbers }) {
     range(2).forEach((row) => write(brief(point[row]), row));
     if (at < shown) pen.rect({ ...column, y: box.y + (2 + (classRows > 1 ? label : 0)) * tall, h: tall }, { fill: CLASS_COLOURS[label], alpha: 0.6 });
     for (const k of range(classRows)) write(classRows > 1 ? String(Number(k === label)) : at < shown ? String(label + 1) : "?", 2 + k);
-    write(at < shown ? brief(numbers.scores[i]) : "q", 2 + classRows, true);
+    if (scored || at === shown) write(at < shown ? brief(numbers.scores[i]) : "q", 2 + classRows, true);
     column.h += tall;
     if (at < shown && i === ringed && pen.parts.has("ring")) pen.rect(column, { stroke: pen.ink, width: 2 });
     pen.target(column, at < shown ? { part: "scores", hover: () => ({ example: i + 1 }) } : { part: "query" });
@@ -166,12 +168,10 @@ export const view = {
   table: (frame) => planeTable(frame, frame.numbers.scores.map((score, at) => ["score of example", at + 1, score])),
 
   controls(kit) {
-    /** @param {Shown} frame */
-    const ringedPoint = ({ state }) => sceneOf(state).examples[sceneOf(state).ringed].point;
     kit.formula("formula", [
       { part: "softmax", html: ({ numbers }) => `<i>p</i><sub>${numbers.label}</sub> = softmax`, value: ({ numbers }) => `class ${numbers.label}\n${percent(numbers.probs[numbers.label - 1])}` },
       { part: "sums", html: () => "( <sup>1</sup>⁄<sub><i>M</i></sub> ∑", value: ({ numbers }) => `total\n${fixed(numbers.total)}` },
-      { part: "ring", html: () => "<i>x</i><sup>⊤</sup>", array: true, value: (frame) => written([ringedPoint(frame)]) },
+      { part: "ring", html: () => "<i>x</i><sup>⊤</sup>", array: true, value: ({ numbers }) => written([numbers.point]) },
       { part: "probe", html: () => '<i data-symbol="W">W</i>', array: true, value: ({ numbers }) => written(numbers.W) },
       { part: "query", html: () => '<i data-symbol="q">q</i> )', array: true, value: ({ state }) => written([[state.query[0]], [state.query[1]]]) },
       { part: "scores", html: () => "<i>x</i><sup>⊤</sup><i data-symbol=\"W\">W</i><i data-symbol=\"q\">q</i>", value: ({ numbers }) => `score\n${fixed(numbers.score, 1)}` },

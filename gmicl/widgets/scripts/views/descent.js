@@ -75,7 +75,7 @@ function* solve(state) {
 function compute(state, { W, path, best, ideal, eta, bound, alpha, stable }) {
   const distances = path.map((w) => dot(minus(w, best), minus(w, best)) / dot(best, best));
   const scale = (best[0] / ideal[0] + best[1] / ideal[1]) / 2; // of W*, wherever descent ends
-  return { ...scoredModel(state, W), scale, distances, eta, stable, factor: eta * bound, kappa: bound / alpha, left: Math.sqrt(distances[STEPS]) };
+  return { ...scoredModel(state, W), scale, shortfall: 1 - scale, distances, eta, stable, factor: eta * bound, kappa: bound / alpha, left: Math.sqrt(distances[STEPS]) };
 }
 
 /** @type {(pen: Pen, at: Point, size: number) => void} */
