@@ -27,6 +27,15 @@ def draw(fig, n):
 
 explore(draw, n=range(61))
 """
+TYPED = """
+import gmicl
+from gmicl.widgets import Text, explore
+
+def draw(fig, covariance):
+    fig.subplots().imshow(covariance)
+
+explore(draw, covariance=Text({"Diagonal": "1 2"}, gmicl.covariance.parse))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +44,10 @@ def address(browser, tmp_path_factory):
     for chapter in (Path(__file__).parents[2] / "book").glob("*.ipynb"):
         shutil.copy(chapter, folder)
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(FRAGILE)], metadata=kernel)
-    nbformat.write(notebook, folder / "fragile.ipynb")
+    for name, source in {"fragile": FRAGILE, "typed": TYPED}.items():
+        cells = [nbformat.v4.new_code_cell(source)]
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata=kernel)
+        nbformat.write(notebook, folder / f"{name}.ipynb")
     with lab_server(folder) as address:
         yield address
 
@@ -129,8 +140,7 @@ def test_a_failure_shows_its_message_and_fast_moves_do_not_queue(page, address):
 
 
 def test_a_typed_covariance_is_drawn_and_a_wrong_one_gets_a_message(page, address):
-    assert run_all(page, address("multiclass.ipynb")) == []
-    scroll_to(page, "def draw_weights")
+    assert run_all(page, address("typed.ipynb")) == []
     explorer = page.locator(".gmicl-live").first
     image, box = explorer.locator("img"), explorer.locator("textarea")
     start = image.get_attribute("src")

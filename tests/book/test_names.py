@@ -51,13 +51,17 @@ def test_a_name_that_outlives_its_cell_is_bound_once_and_in_view(path):
     def folded(cell):
         return "hide-input" in cell.metadata.get("tags", [])
 
+    def is_figure(cell):
+        """Such a cell is a list of steps, and the prose names the figure that it makes."""
+        return "playground(" in cell.source
+
     for cell in cells:
         _, read, kept = names(cell.source)
         for name in sorted(read | kept):
             if len(binders[name]) != 1:
                 problems.append(f"{cell.id} needs {name} from {[c.id for c in binders[name]]}")
-            elif folded(binders[name][0]) and not folded(cell):
+            elif folded(binders[name][0]) and not (folded(cell) or is_figure(binders[name][0])):
                 problems.append(f"{cell.id} needs {name} from the folded {binders[name][0].id}")
-        if cell.source.count("\n") >= 45:
+        if cell.source.count("\n") >= 45 and not is_figure(cell):
             problems.append(f"{cell.id} is too long")
     assert not problems, "\n".join(problems)

@@ -1,5 +1,6 @@
 """The chapters as they are stored."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -34,12 +35,15 @@ def test_chapters_say_how_to_start_and_check_by_claim(name):
     first, *cells = CHAPTERS[name].cells
     assert "Run All" in first.source
     assert first.metadata.tags == ["remove-cell"]
-    assert not [c for c in cells if c.cell_type == "code" and re.search(r"\bassert ", c.source)]
+    # An assertion with a message tells the reader what to change in an edit.
+    nodes = [n for c in cells if c.cell_type == "code" for n in ast.walk(ast.parse(c.source))]
+    assert all(node.msg for node in nodes if isinstance(node, ast.Assert))
 
 
 def test_links_to_sections_use_jupyterlabs_anchors():
-    texts = {
-        f"{name}.ipynb": "\n".join(c.source for c in nb.cells) for name, nb in CHAPTERS.items()
+    texts = {  # a step's links point at parts of its figure
+        f"{name}.ipynb": "\n".join(c.source for c in nb.cells if "Step(" not in c.source)
+        for name, nb in CHAPTERS.items()
     }
     texts |= {path.name: path.read_text("utf-8") for path in BOOK.glob("*.md")}
     links = [

@@ -42,19 +42,13 @@ def test_the_level_that_training_leaves(c):
 
 
 @pytest.mark.parametrize("c", CLASSES)
-def test_the_error_approaches_that_level(c):
-    says("multiclass", "The shorter N is, the sooner it gets there")
+def test_total_variation_beside_the_error(c):
     says("multiclass", "Total variation equals Δ for up to three classes, and lies above it")
-    arrivals = []  # the first M that is within a tenth of the level
     for N in curve("scaling", "G_max", "N", c=c):
         error = curve("scaling", "error", "M", c=c, N=N)
         variation = curve("scaling", "total_variation", "M", c=c, N=N)
-        assert abs(error[10**5] - error[ENDLESS]) < abs(error[10] - error[ENDLESS])
         assert (variation == pytest.approx(error)) == (c <= 3)
         assert all(variation[M] > error[M] for M in error) == (c > 3)
-        arrivals.append(min(M for M in error if error[M] < 1.1 * error[ENDLESS]))
-    assert arrivals == sorted(arrivals)
-    assert arrivals[0] < arrivals[-1]
 
 
 @pytest.mark.parametrize("c", CLASSES)

@@ -1,5 +1,5 @@
 // The forward pass: scores, their sums by class, and the softmax.
-import { apply, minus, polar, range, times } from "../mathematics/algebra.js";
+import { apply, minus, polar, range } from "../mathematics/algebra.js";
 import { endless, logits } from "../mathematics/rules.js";
 import { sceneOf } from "../mathematics/scene.js";
 import { CLASS_COLOURS, DOTTED, lineKey } from "../drawing/pen.js";
@@ -35,7 +35,7 @@ function probe({ pen, box, centre }, { state, numbers }) {
   const style = { stroke: pen.symbols.W, width: 2.2 };
   pen.line([centre, tip], style);
   pen.line([minus(tip, polar(8, angle + 0.5)), tip, minus(tip, polar(8, angle - 0.5))], style);
-  const [across, down] = minus(tip, times(polar(14, angle + Math.PI / 2), -1));
+  const [across, down] = minus(minus(tip, polar(24, angle)), polar(-16, angle + Math.PI / 2));
   pen.text("Wq", across, down, { align: "center", bold: true, halo: true, colour: pen.symbols.W });
   pen.target({ x: tip[0] - 14, y: tip[1] - 14, w: 28, h: 28 }, { part: "probe" });
 }
