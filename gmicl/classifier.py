@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.covariance import ledoit_wolf_shrinkage
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -104,10 +103,11 @@ class _Prompt:
             members = [each[np.arange(counts.max()) % len(each)] for each in members]
             self.odds = counts / counts.sum()
         X, y = np.vstack(members), np.repeat(range(len(members)), [len(each) for each in members])
-        self.scaler = StandardScaler().set_output(transform="default")
-        x = self.scaler.fit_transform(X.clip(*self.bounds)) * (varies := np.ptp(X, axis=0) > 0)
-        dim = _size(model, "dim")
-        self.onto = _whitening(x, y, dim) if dim else np.diag(1.0 * varies)
+        X = X.clip(*self.bounds)
+        varies = np.ptp(X, 0) > 1e-14 * abs(X).max(0)
+        self.mean, self.scale = X.mean(0), np.where(varies, X.std(0), np.inf)
+        x, dim = (X - self.mean) / self.scale, _size(model, "dim")
+        self.onto = _whitening(x, y, dim) if dim else np.eye(X.shape[1])
         x = x @ self.onto
         if dim and (padding := ~self.onto.any(0)).any():
             # A model expects every coordinate to vary. With both signs, noise tells it nothing.
@@ -117,7 +117,7 @@ class _Prompt:
 
     def weigh(self, model: object, X: np.ndarray) -> np.ndarray:
         """Each row's probabilities of these classes, up to a factor."""
-        query = self.scaler.transform(X.clip(*self.bounds)) @ self.onto
+        query = (X.clip(*self.bounds) - self.mean) / self.scale @ self.onto
         x, y, asked = (torch.tensor(part)[None] for part in (self.x, self.y, query))
         probs = predict(model, x, y, asked, None)[0].numpy()
         if probs.shape[1] < len(self.odds):
@@ -130,8 +130,9 @@ class _Prompt:
 
 def _whitening(x: np.ndarray, y: np.ndarray, dim: int) -> np.ndarray:
     """A map to ``dim`` coordinates: first the gaps between the classes, then principal axes."""
-    _, kind, copies = np.unique(abs(x).round(8), axis=1, return_inverse=True, return_counts=True)
-    share = copies[kind.ravel()] ** -0.5  # the copies of a column count as one
+    marks = abs(_random.stream(0, "marks").standard_normal(len(x)) @ x).round(7)
+    _, kind, copies = np.unique(marks, return_inverse=True, return_counts=True)
+    share = copies[kind] ** -0.5  # the copies of a column count as one
     _, sizes, axes = np.linalg.svd(x * share, full_matrices=False)
     kept = sizes > 1e-6 * sizes[0]
     variances, onto = sizes[kept] ** 2, (axes[kept] * share).T
