@@ -8,14 +8,17 @@ import ast
 import inspect
 import json
 import re
+from contextlib import nullcontext
 from functools import cache, wraps
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import pytest
 
 import gmicl
 from gmicl import plots, widgets
+from gmicl.experiments import sweeping
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Mistakes are rare")  # the samples are tiny
 
@@ -99,9 +102,17 @@ RUNS_ON = {
         ("| Mine |", {'"One layer": one_layer': '"Mine": stack'}),
         ("", {f"papers = gmicl.TaskPrior({STANDARD}": "papers = gmicl.TaskPrior([2] * 20"}),
     ],
+    "your-study": [
+        ("N = 7", {"[10, 30, 300]": "7", "[10, 100, 1000, 10_000]": "[9]", "[0, 1]": "[3]"}),
+        ("", {"gmicl.covariance.rotated([0.5, 1, 1, 2, 4]), classes=3": f"{MATRIX}, classes=5"}),
+        ("", {"[0.5, 1, 2, 4], classes=3), 30": f"{MATRIX}, 2), 5", "[4, 32, 128, 1024]": "[1]"}),
+        ("Mine", {'"the trained model"': '"Mine"', "[4, 32, 128, 1024]": "[9, 3]"}),
+        ("| Mine |", {'"In context"': '"Mine"', "KFold(5": "KFold(2"}),
+    ],
 }
 # What the message must say, and the replacements.
 STOPS = {
+    "your-study": [("no values for N", {"[10, 30, 300]": "[]"})],
     "setup": [
         ("one list", {"[2.0, 0.5]  #": f"{MATRIX}  #"}),
         (
@@ -217,6 +228,11 @@ def evaluate(predictor, source, *arguments, **named):
     return given(gmicl.evaluation.evaluate, count=20)(predictor, source, *arguments, **named)
 
 
+def in_this_process(calls):
+    for at, call in enumerate(calls):
+        yield at, SimpleNamespace(result=call)
+
+
 def explore(draw, **controls):
     draw(plt.figure(), **widgets.explorer.explore(draw, **controls).values)
 
@@ -231,6 +247,7 @@ def chapter():
         patch.setattr(gmicl, "minimizer", given(gmicl.minimizer, rtol=1))
         patch.setattr(gmicl, "first_order", given(gmicl.first_order, rtol=1))
         patch.setattr(gmicl.theory.Risk, "sample", given(gmicl.theory.Risk.sample, count=1000))
+        patch.setattr(sweeping, "workers", lambda *where: nullcontext(in_this_process))
         patch.setattr(plots, "show", lambda name, data=None: None)
         patch.setattr(widgets, "explore", explore)
         yield cache(Chapter)

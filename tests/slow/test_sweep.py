@@ -20,6 +20,8 @@ import gmicl
 from gmicl.experiments import Results, _workers, sweeping
 from gmicl.experiments._functions import fingerprint
 
+pytestmark = pytest.mark.xdist_group("sweep")  # its tests share their processes
+
 SCRIPT = """
 import pathlib, time, gmicl
 def run(N):
