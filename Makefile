@@ -20,7 +20,7 @@ lint-js:  ## needs npm
 	npx tsc
 
 test: quick lint-js  ## everything but the wheel
-	$(BIN)/pytest -q tests/slow
+	$(BIN)/pytest -q -n 2 --dist loadgroup tests/slow
 	$(BIN)/pytest -q --nbval-lax --nbval-current-env book/*.ipynb
 	$(MAKE) book
 	$(BIN)/pytest -q tests/book

@@ -11,6 +11,8 @@ import pytest
 from gmicl.experiments.catalogue import EXPERIMENTS, experiment_key
 from gmicl.experiments.results import from_text
 
+pytestmark = pytest.mark.xdist_group("reproduce")  # its tests share one folder
+
 
 def command(folder, *arguments):
     return [sys.executable, "-m", "gmicl", "reproduce", "--quick", "--out", folder, *arguments]
