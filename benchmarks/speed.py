@@ -102,16 +102,23 @@ def shortcut(title: str, job: Callable[[bool, int, int], tuple[Callable[[], obje
     print(f"  length 1,000,000: {1e3 * longest:5.2f} ms, {ratio:.2f} times the cost at 100")
 
 
-def stacked() -> None:
-    """Print the cost of a step of six linear layers, at a short length and a long one."""
-    prior = gmicl.WishartPrior([1] * 20, 3, freedom=40)
-
-    def job(length: int) -> None:
-        gmicl.train(gmicl.LinearTransformer(20, 3, layers=6), prior, length, 100)
-
-    short, long = race({str(n): (partial(job, n), 100) for n in (100, 10**6)}).values()
-    print("\nA training step of six linear layers, on the Wishart prior")
-    print(f"  length 100: {1e3 * short:.2f} ms; at 1,000,000, {long / short:.2f} times that")
+def flat() -> None:
+    """Print what the models that read second moments cost, at a short length and at long ones."""
+    wishart = gmicl.WishartPrior([1] * 20, 3, freedom=40)
+    jobs: dict[str, Callable[[int], object]] = {
+        "A training step of the full layer": lambda n: gmicl.train(
+            gmicl.FullTransformer(20, 3), PRIOR, n, 100
+        ),
+        "Scoring it on 100 tasks": lambda n: gmicl.evaluate(gmicl.FullTransformer(20, 3), PRIOR, n),
+        "A training step of six linear layers, on the Wishart prior": lambda n: gmicl.train(
+            gmicl.LinearTransformer(20, 3, layers=6), wishart, n, 100
+        ),
+    }
+    for title, job in jobs.items():
+        t = race({f"{n:,}": (partial(job, n), 100) for n in (100, 4000, 10**6)})
+        short = t.pop("100")
+        ratios = "; ".join(f"at {n}, {long / short:.2f} times that" for n, long in t.items())
+        print(f"\n{title}\n  length 100: {1e3 * short:.2f} ms; {ratios}")
 
 
 def solving() -> None:
@@ -165,6 +172,6 @@ if __name__ == "__main__":
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
     shortcut("A training step on 512 fresh tasks, c = 2, beside a plain torch loop", steps)
     shortcut("evaluate, for 512 tasks, c = 3, beside our own literal prompts", scoring)
-    stacked()
+    flat()
     solving()
     classical()

@@ -79,7 +79,7 @@ class RunFile:
         run["settings"] = settings | options | {"model": architecture(self._model)}
         run["settings"] |= {"float width": str(first.query.dtype), "layers": _layers(self._model)}
         run["settings"] |= {"data": data, "other replicas": replicas, **self._optimizer_options()}
-        self._run = gathered(self._group, json.loads(json.dumps(run)))[0]
+        self._run = gathered(self._group, json.loads(json.dumps(run, default=str)))[0]
         if self._content is not None:
             try:
                 self._resume(source, first)

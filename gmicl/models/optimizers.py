@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
@@ -23,21 +24,25 @@ class WhitenedAdam(Optimizer):
         super().__init__([weight], {"lr": lr})
         self._weight, self._whiten = weight, whiten
 
-    @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         weight, state = self._weight, self.state[self._weight]
         if weight.grad is None:
             return
         if not state:
             state.update(steps=0, mean=torch.zeros_like(weight), square=torch.zeros_like(weight))
-        whiten = state.setdefault("whiten", self._whiten)  # a resumed run keeps its own
+        state.setdefault("whiten", self._whiten)  # a resumed run keeps its own
         state["steps"] += 1
         first, second = (1 - beta ** state["steps"] for beta in BETAS)
-        gradient = whiten.T @ weight.grad @ whiten
-        mean = state["mean"].lerp_(gradient, 1 - BETAS[0])
-        size = state["square"].lerp_(gradient.square_(), 1 - BETAS[1]).sqrt().add_(1e-8)
         rate = self.param_groups[0]["lr"] * second**0.5 / first
-        weight.addmm_(whiten @ (mean / size), whiten.T, alpha=-rate)
+        parts = [weight.detach(), weight.grad, state["whiten"], state["mean"], state["square"]]
+        # On so few numbers the calls cost more than the sums, and NumPy's calls cost least.
+        small = weight.is_cpu and len(weight) <= 32 and weight.dtype != torch.bfloat16
+        w, gradient, whiten, mean, square = [p.numpy() if small else p for p in parts]
+        with np.errstate(all="ignore"):  # a divergence is reported from the loss
+            gradient = whiten.T @ gradient @ whiten
+            mean += (1 - BETAS[0]) * (gradient - mean)
+            square += (1 - BETAS[1]) * (gradient**2 - square)
+            w -= rate * (whiten @ (mean / (square**0.5 + 1e-8)) @ whiten.T)
 
 
 class Muon(Optimizer):

@@ -21,7 +21,7 @@ def sparse_logits(
 ) -> Float[Tensor, "B Q c"]:
     """The logit of class k is ``sums[k] @ weight @ query``."""
     if query.shape[-2] == 1:  # torch is slow at many tiny matrix products
-        return (query @ weight.T * sums).sum(-1)[..., None, :]
+        return (query @ weight.T * sums).sum(-1).unsqueeze(-2)
     return query @ weight.T @ sums.mT
 
 

@@ -26,22 +26,26 @@ class Noise:
     matrix: Tensor
     root: Tensor
     inverse_root: Tensor
+    diagonal: bool = False  # which saves the matrix products
 
     @classmethod
     def of(cls, matrix: Tensor) -> "Noise":
         root = torch.linalg.cholesky(matrix)
         eye = torch.eye(matrix.shape[-1], dtype=matrix.dtype)
-        return cls(matrix, root, torch.linalg.solve_triangular(root, eye, upper=False))
+        diagonal = matrix.ndim == 2 and matrix.equal(matrix * eye)
+        return cls(matrix, root, torch.linalg.solve_triangular(root, eye, upper=False), diagonal)
 
     @property
     def inverse(self) -> Tensor:
         return self.inverse_root.mT @ self.inverse_root
 
     def colour(self, white: Tensor) -> Tensor:
-        return white @ self.root.mT.to(white)
+        root = self.root.to(white)
+        return white * root.diag() if self.diagonal else white @ root.mT
 
     def whiten(self, points: Tensor) -> Tensor:
-        return points @ self.inverse_root.mT.to(points)
+        inverse = self.inverse_root.to(points)
+        return points * inverse.diag() if self.diagonal else points @ inverse.mT
 
 
 class Tasks:
@@ -196,7 +200,8 @@ class Tasks:
         vars(taken).update(vars(self))
         taken._means = self._means[rows]
         if self._own_covariances:
-            taken._noise = Noise(*(part[rows] for part in vars(self._noise).values()))
+            noise = self._noise
+            taken._noise = Noise(noise.matrix[rows], noise.root[rows], noise.inverse_root[rows])
         if self._shares.ndim == 2:
             taken._shares = self._shares[rows]
         return taken

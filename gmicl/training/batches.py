@@ -14,7 +14,7 @@ from gmicl.models.predicting import check_sizes, classes_of, placed, placement
 from gmicl.models.recipe import Recipe
 from gmicl.tasks.prompts import Prompts, check_fixed
 from gmicl.tasks.sources import Sampler, Source
-from gmicl.tasks.summaries import Batch, Summary
+from gmicl.tasks.summaries import Batch, Summary, Targets
 
 
 class FreshBatches:
@@ -43,6 +43,7 @@ class FreshBatches:
         self._like = torch.empty(0, device=device, dtype=torch.promote_types(dtype, torch.float32))
         self._longest, self._steps, self._start = longest, 1, -1
         self.first = first = self[0]
+        self.targets: Targets = "sampled" if first.posterior is None else "soft"
         # Later, a block of steps is drawn at a time, or the calls would cost more than the numbers.
         size = sum(part.numel() for part in (*first.summary, first.query))
         size += recipe.batch_size * longest.task_size
@@ -64,6 +65,8 @@ class FreshBatches:
 
 class FixedBatches:
     """The whole sample, or ``size`` of its prompts drawn anew each time."""
+
+    targets: Targets = "sampled"
 
     def __init__(
         self,

@@ -11,8 +11,8 @@ from dataclasses import asdict
 from typing import Any
 
 import torch
-from jaxtyping import Float
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
 from torch.optim import Optimizer
 
 from gmicl import _checks, _precision, _random, _replicas
@@ -25,16 +25,9 @@ from gmicl.tasks import Prompts, Source
 from gmicl.tasks.summaries import Targets
 from gmicl.training.batches import FixedBatches, FreshBatches
 from gmicl.training.history import History, Journal
-from gmicl.training.recipes import OwnOptimizer, own_optimizer, settled
+from gmicl.training.recipes import OwnOptimizer, own_optimizer, rate_of, settled
 from gmicl.training.record import describe, record_of
 from gmicl.training.run import guarded
-
-
-def cross_entropy(logits: Float[Tensor, "B Q c"], target: Float[Tensor, "B Q c"]) -> Tensor:
-    """The mean over queries. Unlike a score it is unclipped: a sure mistake keeps its gradient."""
-    # With the classes first, a softmax over a few of them is several times as fast.
-    log_probs = logits.movedim(-1, 0).log_softmax(0, dtype=target.dtype)
-    return (log_probs * target.movedim(-1, 0)).sum() / -target[..., 0].numel()
 
 
 def take_step(
@@ -50,7 +43,7 @@ def take_step(
     batch = batches[step]
     with autocast:
         logits = driver.logits(batch, batches.classes)
-    loss = cross_entropy(logits, batch.target(targets, batches.classes))
+        loss = cross_entropy(logits.mT, batch.target(targets, batches.classes).mT)
     driver.module.zero_grad()
     loss.backward()
     if clip is not None:
@@ -140,7 +133,7 @@ def train(
     recipe = settled(driver.module, optimizer, steps=steps, batch_size=batch_size, queries=queries)
     if device is not None:
         model.to(usable_device(device, placement(model)[1]))
-    where, group = placement(model)[0], driver.group
+    where, summary, group = placement(model)[0], driver.summary, driver.group
     exact, autocast = _precision.switches(where)
     file = None if checkpoint is None else RunFile(checkpoint, driver)
     stream = _random.subseed(seed, "call", len(file.earlier if file else record_of(model)))
@@ -151,14 +144,10 @@ def train(
         with exact:
             if isinstance(source, Prompts):
                 size = None if batch_size is None else recipe.batch_size  # None takes them all
-                batches = FixedBatches(model, driver.summary, source, length, size, queries, stream)
+                batches = FixedBatches(model, summary, source, length, size, queries, stream)
             else:
-                batches = FreshBatches(
-                    model, driver.summary, source, length, recipe, queries, stream
-                )
-        first, classes = batches.first, batches.classes
-        soft = first.posterior is not None and not isinstance(source, Prompts)
-        targets = targets or ("soft" if soft else "sampled")
+                batches = FreshBatches(model, summary, source, length, recipe, queries, stream)
+        first, classes, targets = batches.first, batches.classes, targets or batches.targets
         settings: dict[str, Any] = {
             "source": describe(source),
             "length": batches.length,
@@ -176,39 +165,36 @@ def train(
             with exact:
                 batch = batches[step]
             with autocast:
-                loss = cross_entropy(driver.logits(batch, classes), batch.target(targets, classes))
+                logits = driver.logits(batch, classes)
+                loss = cross_entropy(logits.mT, batch.target(targets, classes).mT)
             return _replicas.averaged(group, loss) if group else loss
 
         journal = Journal(recipe.steps, classes, driver.watched, log)
-        with (
-            guarded(model, settings, journal, loss_at) as start,
-            progress("train", "step") as report,
-        ):
+        guard = guarded(model, settings, journal, loss_at)
+        with guard as start, progress("train", "step") as report:
             optimizers = driver.begin(first, None if callable(optimizer) else recipe, lr)
+            name: str = recipe.optimizer
             if callable(optimizer):
                 optimizers = [own_optimizer(optimizer, model, lr)]
-            name = type(optimizers[0]).__name__ if callable(optimizer) else recipe.optimizer
-            settings |= {
-                "lr": float(optimizers[0].param_groups[0].get("lr") or 0),
-                "optimizer": name,
-            }
+                name = type(optimizers[0]).__name__
+            settings |= {"lr": rate_of(optimizers), "optimizer": name}
             if file:
                 options = {"lr": lr, "recipe": asdict(recipe)}
+                options["autocast"] = getattr(autocast, "fast_dtype", None)
                 file.begin(source, first, start, settings, options, optimizers, journal)
 
             scheduled = optimizers if name in ("adam", "muon") else []
             clip = recipe.clip if scheduled else None
             for step in range(journal.done, recipe.steps):
                 reseed(step)
+                torch.clear_autocast_cache()  # or a callback would go on seeing old weights
                 rising = (step + 1) / max(1.0, recipe.warm_up * recipe.steps)
+                falling = 1 - step / recipe.steps
                 for each in scheduled:
-                    each.param_groups[0]["lr"] = settings["lr"] * min(
-                        rising, 1 - step / recipe.steps
-                    )
+                    each.param_groups[0]["lr"] = settings["lr"] * min(rising, falling)
                 with exact:
                     loss = take_step(step, driver, batches, targets, optimizers, clip, autocast)
-                rate = float(optimizers[0].param_groups[0].get("lr") or 0)
-                journal.add(_replicas.averaged(group, loss) if group else loss, rate)
+                journal.add(_replicas.averaged(group, loss) if group else loss, rate_of(optimizers))
                 try:
                     if callback is not None:
                         callback(step + 1)
@@ -224,4 +210,5 @@ def train(
                 history = journal.close(loss_at(recipe.steps - 1).item())
             if file:
                 file.save()
+                _replicas.gathered(group, None)  # so that any of them can load the file
     return history

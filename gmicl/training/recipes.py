@@ -13,7 +13,7 @@ from gmicl import _checks
 from gmicl.models.predicting import placement
 from gmicl.models.recipe import OPTIMIZERS, Recipe, recipe_for
 
-__all__ = ["OPTIMIZERS", "OwnOptimizer", "Recipe", "own_optimizer", "recipe_for", "settled"]
+__all__ = ["OPTIMIZERS", "OwnOptimizer", "Recipe", "recipe_for"]
 
 OwnOptimizer: TypeAlias = Callable[[Iterable[nn.Parameter]], Optimizer]
 
@@ -40,6 +40,11 @@ def settled(model: nn.Module, optimizer: object, **sizes: int | None) -> Recipe:
     if optimizer is not None and not callable(optimizer):
         vars(recipe)["optimizer"] = _checks.choice("optimizer", optimizer, OPTIMIZERS)
     return recipe
+
+
+def rate_of(optimizers: list[Optimizer]) -> float:
+    """The learning rate that a run's record and log report."""
+    return float(optimizers[0].param_groups[0].get("lr") or 0)
 
 
 def own_optimizer(make: OwnOptimizer, model: nn.Module, lr: float | None) -> Optimizer:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from gmicl.models.predicting import mode
@@ -47,3 +48,4 @@ def guarded(
         set_record(model, [*record_of(model), settings])
     finally:
         model.zero_grad()
+        torch.clear_autocast_cache()

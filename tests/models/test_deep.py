@@ -1,9 +1,11 @@
+import math
 import statistics
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from reference import assert_agree
 
 import gmicl
 from gmicl import FullTransformer, SoftmaxTransformer, TaskPrior, attention
@@ -38,6 +40,23 @@ def test_the_full_model_is_the_papers_layer_and_its_canonical_form_predicts_the_
     for matrices in ((model.value, model.key_query), [m.nan_to_num() for m in model.canonical()]):
         literal = attention.read_out(attention.layer(embedding, *matrices), 3)
         assert model.predict(p.x, p.y, p.query).allclose(literal)
+
+
+@pytest.mark.parametrize("length", [2, 12])
+def test_the_full_model_is_scored_from_drawn_rows_as_from_literal_prompts(length):
+    model = random_full()
+    drawn, literal = (
+        gmicl.evaluate(model, PRIOR, length),
+        gmicl.evaluate(model, PRIOR.draw(10_000, length)),
+    )
+    assert_agree(drawn.error, literal.error)
+    assert_agree(drawn.excess_loss, literal.excess_loss)
+
+
+def test_the_full_model_trains_and_is_scored_at_any_length():
+    gmicl.train(model := FullTransformer(2, 3), PRIOR, 1e12, steps=40)
+    loss = gmicl.evaluate(model, PRIOR, 1e12, count=500).log_loss
+    assert loss.value + 4 * loss.stderr < math.log(3)
 
 
 def test_a_block_is_torchs_masked_encoder_layer():

@@ -6,7 +6,8 @@ from scipy.stats import wishart
 
 import gmicl
 from gmicl import WishartPrior
-from gmicl.tasks.summaries import EXAMPLES, SECOND_MOMENTS
+from gmicl.tasks.sources import Sampler
+from gmicl.tasks.summaries import EXAMPLES, ROWS, SECOND_MOMENTS
 
 
 def test_its_tasks_have_the_stated_law():
@@ -40,7 +41,26 @@ def test_second_moments_are_drawn_as_literal_prompts_give_them(prior, length):
     np.testing.assert_allclose(SECOND_MOMENTS.reduce(*EXAMPLES.of(p, 3).summary, 3)[0], literal)
     for moment in (lambda C: C, np.square, lambda C: C @ C):
         assert_same_mean(moment(drawn), moment(literal))
+    rows, one_over_length = ROWS.draw_from(prior.sample(20_000, 1), length, 1, 1).summary
+    assert_same_mean((rows.mT @ rows).square(), literal**2)
+    assert rows.shape[1] == min(length, 6)
+    assert (one_over_length == 1 / length).all()
     assert np.linalg.matrix_rank(drawn[:100], 1e-9).max() == min(length, 6)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        WishartPrior([1] * 100, 2, 200),
+        gmicl.ShiftedPrior(gmicl.TaskPrior(range(1, 101), 2), "covariances"),
+        gmicl.Tasks(torch.eye(2, 100), torch.eye(100).expand(2, -1, -1)),
+    ],
+    ids=lambda source: type(source).__name__,
+)
+def test_a_chunk_counts_the_tasks_own_matrices(source):
+    sizes = [len(batch.query) for batch, _ in Sampler(source, 2, 1).batches(106, 0, "test")]
+    assert sum(sizes) == 106
+    assert max(sizes) * 100**2 <= 2**20
 
 
 def test_a_large_freedom_gives_one_covariance():

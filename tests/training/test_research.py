@@ -1,7 +1,4 @@
-"""Training as researchers do it: in stages, interrupted, compiled, and with their own parts."""
-
-import itertools
-from types import SimpleNamespace
+"""Training as researchers do it: in stages, stopped, compiled, and with their own parts."""
 
 import numpy as np
 import pytest
@@ -9,45 +6,15 @@ import torch
 from reference import TILTED, assert_mean, assert_same_mean, literal_prompts
 from sklearn.datasets import load_wine
 from torch import nn
+from training.parts import PRIOR, Mine, deep, same_weights, stop_at
 
 import gmicl
 from gmicl import Recipe, SoftmaxTransformer, SparseTransformer, TaskPrior, _checks, train
-from gmicl._resuming import file as resume
 from gmicl.models.base import BUILT_IN
+from gmicl.models.optimizers import WhitenedAdam
 from gmicl.tasks.sources import Sampler
 from gmicl.tasks.summaries import EXAMPLES
-from gmicl.training import history, loop
-
-PRIOR = TaskPrior(TILTED, 3)
-
-
-class Mine(nn.Module):
-    recipe = Recipe(steps=12, batch_size=4, queries=5, optimizer="muon")
-
-    def __init__(self):
-        super().__init__()
-        self.metric, self.dropout, self.seen = nn.Parameter(torch.eye(3) / 9), nn.Dropout(0.2), []
-
-    def forward(self, x, y, query):
-        self.seen.append(x)
-        return self.dropout(query) @ self.metric @ x.mT @ nn.functional.one_hot(y, 3).to(x) / 10
-
-
-def deep():
-    return SoftmaxTransformer(3, 3, 1, 8)
-
-
-def stop_at(step, error=KeyboardInterrupt):
-    def callback(done):
-        if done == step:
-            raise error
-
-    return callback
-
-
-def same_weights(first, second):
-    pairs = zip(first.state_dict().values(), second.state_dict().values(), strict=True)
-    return all(a.equal(b) for a, b in pairs)
+from gmicl.training import history
 
 
 def test_prompts_drawn_for_training_follow_the_papers_law():
@@ -109,87 +76,6 @@ def test_a_stop_keeps_the_work_and_says_how_far_it_got(error, tmp_path):
     (record,) = stopped.training_record
     assert (record["steps"], record["planned_steps"]) == (39, 40)
     assert record["stopped_by"] == error.__name__
-
-
-@pytest.mark.parametrize("same_object", [False, True])
-@pytest.mark.parametrize(
-    ("build", "source", "options"),
-    [
-        (lambda: SparseTransformer(3, 3), PRIOR, {"length": 10}),
-        (deep, PRIOR, {"length": [4, 8], "queries": 4}),
-        (Mine, PRIOR.draw(30, 5), {"batch_size": 7, "optimizer": torch.optim.AdamW}),
-    ],
-)
-def test_a_run_resumes_to_the_weights_of_an_unbroken_one(
-    build, source, options, same_object, tmp_path, monkeypatch
-):
-    clock = SimpleNamespace(monotonic=itertools.count().__next__)
-    for module in (resume, loop):
-        monkeypatch.setattr(module, "time", clock)
-    whole, broken, path, steps = build(), build(), tmp_path / "run.safetensors", []
-    expected = train(whole, source, steps=60, **options)
-    with pytest.raises(KeyboardInterrupt):  # in the log, so between two saves
-        train(
-            broken,
-            source,
-            steps=60,
-            checkpoint=path,
-            log=lambda r: stop_at(57)(r["step"]),
-            **options,
-        )
-    again = broken if same_object else build()
-    found = train(again, source, steps=60, checkpoint=path, callback=steps.append, **options)
-    assert 2 < steps[0] <= 57
-    assert found.loss.equal(expected.loss)
-    assert found.weights is None or found.weights.equal(expected.weights)
-    assert again.training_record == whole.training_record
-    assert same_weights(again, whole)
-    assert same_weights(gmicl.load(path, into=build()), whole)
-
-
-def test_a_checkpoint_from_other_settings_is_refused_and_kept(tmp_path):
-    path, usual = tmp_path / "run", {"source": PRIOR.draw(9, 5), "steps": 3}
-    train(deep(), checkpoint=path, **usual)
-    for model, change, cause in (
-        (deep(), {"steps": 4}, "steps = 3, not 4"),
-        (deep(), {"source": PRIOR.draw(9, 5, seed=1)}, "other data"),
-        (SoftmaxTransformer(3, 3, 2, 8), {}, "model = "),
-    ):
-        with pytest.raises(ValueError, match=f"cannot resume from .*run: .*{cause}"):
-            train(model, checkpoint=path, **usual | change)
-        assert same_weights(model, SoftmaxTransformer(3, 3, model.layers, 8))
-    with pytest.raises(ValueError, match="started from other weights"):
-        train(SoftmaxTransformer(3, 3, 1, 8, seed=1), checkpoint=path, **usual)
-    train(model := deep(), checkpoint=path, **usual)
-    train(model, **usual)
-    with pytest.raises(ValueError, match="other training since"):
-        train(model, checkpoint=path, **usual)
-    assert gmicl.load(path).training_record == model.training_record[:1]
-    gmicl.save(deep(), path)
-    with pytest.raises(ValueError, match="holds a model, but no run"):
-        train(deep(), checkpoint=path, **usual)
-
-
-def test_a_checkpoint_does_not_replace_other_training_or_other_layers(tmp_path):
-    def staged(steps, path, dropout=0.2):
-        model = Mine()
-        model.dropout.p = dropout
-        if steps:
-            train(model, PRIOR, 4, steps)
-        train(model, PRIOR, [4, 5], 2, checkpoint=tmp_path / path)
-        return model
-
-    assert same_weights(staged(3, "tuned"), staged(3, "tuned"))
-    for steps in (0, 4):
-        with pytest.raises(ValueError, match="other training before the run"):
-            staged(steps, "tuned")
-    with pytest.raises(ValueError, match=r"layers = .*p=0\.2.*p=0\.5"):
-        staged(3, "tuned", dropout=0.5)
-    staged(0, "short")
-    train(longer := Mine(), PRIOR, [4, 5], 9)
-    with pytest.raises(ValueError, match="other training since"):
-        train(longer, PRIOR, [4, 5], 2, checkpoint=tmp_path / "short")
-    assert longer.training_record[0]["steps"] == 9
 
 
 def test_a_recipe_of_another_type_is_not_ignored_in_silence():
@@ -286,3 +172,46 @@ def test_a_recipe_too_short_for_the_dimension_says_so():
     with warns as caught, pytest.raises(KeyboardInterrupt):
         train(SparseTransformer(200, 2), TaskPrior([1] * 200, 2), 100, callback=stop_at(1))
     assert caught[0].filename == __file__
+
+
+def test_a_users_sample_is_asked_only_for_the_tasks_that_are_used():
+    counts = []
+
+    class Counted(TaskPrior):
+        def sample(self, count, seed=0):
+            counts.append(count)
+            return super().sample(count, seed)
+
+    train(model := SparseTransformer(3, 3), Counted(TILTED, 3), 10**12, steps=2)
+    assert counts == [512, 512]
+    gmicl.evaluate(model, Counted(TILTED, 3), 10**12, count=300)
+    assert sum(counts[2:]) == 300
+
+
+def test_a_source_with_a_posterior_and_useless_columns_trains_as_well_as_without():
+    class Padded:
+        dim, classes = 5, 3
+
+        def draw(self, count, length, queries, seed):
+            p = PRIOR.draw(count, length, queries, seed)
+            x, query = (torch.cat([z, z[..., :1] * extra], -1) for z in (p.x, p.query))
+            return gmicl.Prompts(x, p.y, query, p.query_label, p.posterior)
+
+    options = {"length": 8, "steps": 80, "batch_size": 128}
+    plain = train(SparseTransformer(3, 3), PRIOR, **options).loss[-30:]
+    for extra in (torch.tensor([1.0, -2.0]), torch.zeros(2)):  # noqa: B007
+        assert_same_mean(train(SparseTransformer(5, 3), Padded(), **options).loss[-30:], plain)
+
+
+@pytest.mark.parametrize("dim", [3, 40])  # small ones are worked on by NumPy
+def test_whitened_adam_is_torchs_adam_in_other_coordinates(dim):
+    whiten, *gradients = torch.randn(
+        4, dim, dim, generator=torch.Generator().manual_seed(0)
+    ).double()
+    weight, inner = (torch.zeros_like(whiten, requires_grad=True) for _ in range(2))
+    ours, theirs = WhitenedAdam(weight, whiten, 0.1), torch.optim.Adam([inner], 0.1, (0.9, 0.99))
+    for gradient in gradients:
+        weight.grad, inner.grad = gradient, whiten.T @ gradient @ whiten
+        ours.step()
+        theirs.step()
+    assert weight.allclose(whiten @ inner @ whiten.T, atol=1e-3)
