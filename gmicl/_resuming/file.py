@@ -82,7 +82,7 @@ class RunFile:
         self._run = gathered(self._group, json.loads(json.dumps(run, default=str)))[0]
         if self._content is not None:
             try:
-                self._resume(source, first)
+                self._resume(self._content, source, first)
             except ValueError as error:
                 raise self._refusal(error) from None
 
@@ -108,7 +108,7 @@ class RunFile:
         self._saved_at = journal.done
         self.due = time.monotonic() + max(PAUSE, 20 * (time.monotonic() - started))
 
-    def _resume(self, source: Any, first: Batch) -> None:
+    def _resume(self, content: bytes, source: Any, first: Batch) -> None:
         """Put everything back as it was at the last save, and say so."""
         run, saved = self._run, self._about["run"]
         tensors = {key.removeprefix(checkpoints.RUN): value for key, value in self._tensors.items()}
@@ -139,7 +139,7 @@ class RunFile:
         for optimizer, whole in zip(self._optimizers, state["optimizers"], strict=True):
             groups = zip(optimizer.param_groups, whole["param_groups"], strict=True)
             optimizer.load_state_dict(whole | {"param_groups": [a | b for a, b in groups]})
-        checkpoints.from_bytes(self._content, self._model)
+        checkpoints.from_bytes(content, self._model)
         set_record(self._model, self.earlier)
         attributes.write(self._holders, state["attributes"])
         journal = self._journal

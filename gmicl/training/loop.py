@@ -123,9 +123,9 @@ def train(
         >>> bool(history.loss[-1] < history.loss[0])
         True
     """
-    for name, function in (("callback", callback), ("log", log)):
+    for role, function in (("callback", callback), ("log", log)):
         if function is not None and not callable(function):
-            raise TypeError(f"{name} must be a function, such as print, got {function!r:.50}")
+            raise TypeError(f"{role} must be a function, such as print, got {function!r:.50}")
     if not isinstance(model, nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, got {type(model).__name__}")
     lr = None if lr is None else _checks.positive("lr", lr)
