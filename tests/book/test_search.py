@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 from bs4 import BeautifulSoup
 from gmicl_links import statements
-from playwright.sync_api import expect
 from screens import LAPTOP, PHONE
 
 from gmicl.claims.catalogue import CLAIMS
@@ -70,7 +69,7 @@ def test_every_spelling_of_every_statement_finds_it_first(visit):
 def test_the_first_hit_shows_the_statement_and_opens_with_it_in_view(visit, query, words, screen):
     page = visit(f"search.html?q={query}", **screen)
     hit = page.locator("ul.search > li").first
-    expect(hit.locator(".context")).to_contain_text(words)
+    assert words in hit.locator(".context").inner_text()
     hit.locator("a").click()
     page.wait_for_url("**/book/*")
     page.evaluate("MathJax.startup.promise")
@@ -80,9 +79,11 @@ def test_the_first_hit_shows_the_statement_and_opens_with_it_in_view(visit, quer
 
 def test_previews_are_typeset_prose(visit):
     page = visit("search.html?q=lambda")
-    expect(page.locator(".search-summary")).to_contain_text("found")
-    previews = page.locator("ul.search > li:not(:has(> span)) > .context")
-    expect(previews).to_have_count(page.locator("ul.search > li:not(:has(> span))").count())
+    page.locator(".search-summary", has_text="found").wait_for()
+    page.wait_for_function(
+        "!document.querySelector('ul.search > li:not(:has(> span, > .context))')"
+    )
+    previews = page.locator("ul.search .context")
     assert previews.locator("mjx-container").count()
     assert not previews.locator("[data-mjx-error]").count()
     assert not [
