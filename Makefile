@@ -39,6 +39,7 @@ bench: $(READY)  ## measure the package's speed
 
 bench-explorers: book  ## measure the time from slider to figure
 	$(BIN)/python benchmarks/explorers.py
+	$(BIN)/python benchmarks/any_setting.py
 
 bench-language: $(READY)  ## measure how fast a language model reads prompts
 	$(BIN)/python benchmarks/language.py

@@ -4,7 +4,6 @@ import base64
 from functools import cache
 from typing import Any
 
-from gmicl import covariance
 from gmicl.experiments.beyond import wishart
 from gmicl.models import pretrained
 from gmicl.models.softmax import LABEL_GAIN
@@ -14,16 +13,17 @@ STANDARD = ((2, 100), (3, 20), (3, 50), (3, 100), (3, 200), (5, 100), (10, 100))
 
 
 def packed() -> dict[str, Any]:
-    """The models of the plane, by their number of classes."""
-    return {str(classes): pair(classes, LONGEST, "plane") for classes in CLASSES}
+    """For each number of classes: the two models of the plane, and the prior of both."""
+    priors = {classes: wishart("plane", classes) for classes in CLASSES}
+    about = {c: {"freedom": each.freedom, "spread": each.spread} for c, each in priors.items()}
+    return {str(c): pair(c, LONGEST, "plane") | {"prior": about[c]} for c in CLASSES}
 
 
 @cache
 def pair(classes: int, length: int, prior: Any) -> dict[str, Any]:
-    """The deep model, the paper's layer, and the prior of both: ``"plane"`` or ``"standard"``."""
+    """The deep model and the paper's layer that were trained on one prior."""
     deep: Any = pretrained(classes, length, prior)
     layer: Any = pretrained(classes, length, prior, model="sparse")
-    plane = wishart("plane", classes)
     return {
         "weights": {
             name: base64.b64encode(tensor.numpy().astype("<f4").tobytes()).decode()
@@ -34,7 +34,4 @@ def pair(classes: int, length: int, prior: Any) -> dict[str, Any]:
         "scale": float(deep.scale),
         "gain": LABEL_GAIN,
         "W": layer.weight.T.tolist(),  # the page applies it to the class sums
-        "prior": {"freedom": plane.freedom, "spread": plane.spread}
-        if prior == "plane"
-        else {"variances": covariance.standard().diag().tolist()},
     }

@@ -109,3 +109,15 @@ def test_the_final_numbers_do_not_depend_on_earlier_moves():
         return [...errorCurves(setting(30, 10), "M")].at(-1);
     }"""
     assert in_node(MODULES, last, []) == in_node(MODULES, last, [[30, 10], [30, 7], [5, 10]])
+
+
+def test_one_task_with_a_huge_loss_does_not_leave_a_confident_wrong_answer():
+    """With a variance near zero such tasks are rare. Seed 0 meets one early."""
+    variances = np.linspace(3, 3000, 20) / 500.5
+    fits = """(variances) => [0, 1].map((seed) => {
+        const job = optimum({ variances, c: 3, seed }, 100);
+        for (let stage = 0; !(job.latest?.tasks > 6e4); stage++) [...job.stage(stage)];
+        return [job.latest.delta[0], Math.sqrt(job.latest.uncertainty[0])];
+    })"""
+    values, errors = np.transpose(in_node(MODULES, fits, variances.tolist()))
+    assert abs(values[0] - values[1]) < 4 * math.hypot(*errors) < 0.4

@@ -12,7 +12,7 @@ from scipy.fft import dct
 from gmicl import covariance, plots, theory
 from gmicl.evaluation import evaluate
 from gmicl.models import SparseTransformer, pretrained
-from gmicl.tasks import ShiftedPrior, TaskPrior
+from gmicl.tasks import ShiftedPrior
 from gmicl.widgets import networks
 from gmicl.widgets._settings import State
 from gmicl.widgets._views.base import Scene
@@ -34,11 +34,6 @@ class AnyPrior(Scene):
         axes = dct(np.eye(d), norm="ortho")[:, ::-1] if shape == "correlated" else np.eye(d)
         named = axes * (self.state["variance"] * variances / variances.mean()) @ axes.T
         return super().readings() | {"covariance": self.state["covariance"] or named.tolist()}
-
-    @cached_property
-    def prior(self) -> Any:
-        """The tasks that the model was trained on."""
-        return TaskPrior(self.readings()["covariance"], self.state["c"])
 
     def draw(self, fig: Figure) -> None:
         """Draw the still, from a rough W*."""
@@ -95,16 +90,12 @@ class Layers(Scene):
 
     def readings(self) -> State:
         """Each setting as the screen has it."""
-        return super().readings() | {"d": 20} | ({} if self.state["c"] == 3 else {"N": 100})
+        N = self.state["N"] if self.state["c"] == 3 else 100
+        return super().readings() | {"d": 20, "N": N, "covariance": covariance.standard().tolist()}
 
     def assets(self) -> dict[str, Any]:
         """The trained models, by their c and N."""
         return {f"c{c}-N{N}": networks.pair(c, N, "standard") for c, N in networks.STANDARD}
-
-    @property
-    def prior(self) -> Any:
-        """The tasks that the models were trained on."""
-        return TaskPrior(covariance.standard(), self.state["c"])
 
     @cached_property
     def model(self) -> Any:

@@ -39,7 +39,7 @@ class Scene:
     @property
     def prior(self) -> Any:
         """The tasks that the model was trained on."""
-        return TaskPrior(self.state["covariance"], self.state["c"])
+        return TaskPrior(self.readings()["covariance"], self.state["c"])
 
     @cached_property
     def model(self) -> Any:

@@ -1,5 +1,6 @@
 // At d = 20: the shipped 3-layer model beside the paper's layer, on fresh prompts.
 import { layerComparison } from "../mathematics/any/layers.js";
+import { shapedSpectrum } from "../mathematics/any/shapes.js";
 import { unpack } from "../mathematics/network.js";
 import { BLUE, CLASS_COLOURS, DASHED, lineKey, roundTicks } from "../drawing/pen.js";
 import { fixed, short, whole } from "../drawing/words.js";
@@ -14,6 +15,7 @@ const MODELS = {
   layer: { title: "The paper's layer", colour: BLUE },
   deep: { title: "3 softmax layers", colour: CLASS_COLOURS[2] },
 };
+const STANDARD = shapedSpectrum("even", 20, 3, 5).values; // as gmicl.covariance.standard
 const NAMES = /** @type {const} */ (["layer", "deep"]);
 /** @type {Record<string, string>} */
 const SHIFTS = { covariance: "Λ: its variances swap ends", norms: "the norms: they grow unequal" };
@@ -29,7 +31,7 @@ function solve(state, packed) {
   const network = networks.get(packed) ?? unpack(packed);
   networks.set(packed, network);
   const { c, M, seed, shift, strength } = state;
-  const models = { network, W: packed.W, variances: packed.prior.variances };
+  const models = { network, W: packed.W, variances: STANDARD };
   return layerComparison(models, { c, N: trainedLength(state), M, seed, shift: strength ? shift : "", strength });
 }
 

@@ -36,7 +36,7 @@ export function layerErrors(prior, N, lengths, tolerance) {
     for (let stage = 0, tasks = 0; tasks < budget(prior, tolerance); stage++) {
       const fit = yield* solver.stage(stage);
       if (!fit) return;
-      const scale = fit.delta.map((entry) => 1 + entry);
+      const scale = fit.trusted.map((entry) => 1 + entry);
       const more = fit.tasks - tasks;
       for (; tasks < fit.tasks; tasks++) {
         test.redraw(scale, tasks % SLOPE_EVERY === 0);
@@ -47,7 +47,7 @@ export function layerErrors(prior, N, lengths, tolerance) {
         }
         if (tasks % PAUSE === 0) yield;
       }
-      const since = fit.delta.map((entry, i) => entry - (used[i] += more * entry) / tasks);
+      const since = fit.delta.map((entry, i) => entry - (used[i] += more * fit.trusted[i]) / tasks);
       /** @param {SlopedTally} tally */
       const now = (tally) => tally.estimateAt(fit, since);
       const found = { layer: layer.map(now), prediction: prediction.map(now), limit: now(limit), fit };

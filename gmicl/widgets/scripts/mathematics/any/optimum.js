@@ -1,7 +1,7 @@
 // W*, by the method of gmicl.minimizer. Newton's method on a pilot sample gives a first answer.
 // Each later stage doubles the tasks, linearises the new ones at the answer so far, and drops them.
 import { remembered } from "./jobs.js";
-import { factorise, inner, largest, product, solve } from "./linear.js";
+import { factorise, inner, largest, product, quadratic, solve } from "./linear.js";
 import { Loss, TrainingSource } from "./loss.js";
 
 /** @import { Job } from "./jobs.js" */
@@ -11,10 +11,12 @@ import { Loss, TrainingSource } from "./loss.js";
  * @typedef {object} Fit
  * @property {Float64Array} delta W* is c·diag((1 + δ)/λ) in Λ's eigenbasis.
  * @property {Float64Array} uncertainty The covariance of δ's sampling error.
+ * @property {Float64Array} trusted The δ at which to do further work.
  * @property {number} tasks
  */
 
 export const PAUSE = 32; // tasks between two chances to stop
+const STRIDE = 0.07; // the largest move of W between stages, as a share of W
 const PILOT_NUMBERS = 2 ** 22;
 
 /**
@@ -37,14 +39,28 @@ export function optimum(prior, N) {
       scatter.forEach((entry, at) => (sums.scatter[at] += entry));
       product(hessian, delta).forEach((entry, i) => (sums.pull[i] += entry - gradient[i]));
       const fit = fitOf(sums, prior.variances);
-      yield { ...fit, tasks };
-      loss = new Loss(fit.delta, prior.c);
+      const trusted = towards(fit.delta, loss, sums.hessian);
+      yield { ...fit, trusted, tasks };
+      loss = new Loss(trusted, prior.c);
       while (loss.count < tasks) {
         loss.add(source.next(task));
         if (loss.count % PAUSE === 0) yield;
       }
     }
   });
+}
+
+/**
+ * A point on the way to a fit. One task with a huge loss can throw the fit far off, with a standard
+ * error to match. Tasks linearised out there would hold it there, with a small one.
+ * @param {Float64Array} goal
+ * @param {Loss} from
+ * @param {Float64Array} hessian Measures the move.
+ */
+function towards(goal, { delta, scale }, hessian) {
+  const move = goal.map((entry, i) => entry - delta[i]);
+  const share = Math.min(1, STRIDE * Math.sqrt(quadratic(hessian, scale) / quadratic(hessian, move)));
+  return delta.map((entry, i) => entry + share * move[i]);
 }
 
 /**
