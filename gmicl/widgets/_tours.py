@@ -56,7 +56,8 @@ class Step:
     ) -> None:
         if not isinstance(words, str):
             raise TypeError(f"a step's words must be text, got {words!r}")
-        self.words, self.check, self.settings = " ".join(words.split()), check, settings
+        self.words, self.settings = " ".join(words.split()), settings
+        self.check = check and " ".join(check.split())
         self.show = None if show is None else _names(show)
         self.hide, self.light = _names(hide), _names(light)
         self.guess, self.notice = dict(guess or {}), dict(notice or {})
