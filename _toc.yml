@@ -11,6 +11,7 @@ parts:
       - file: book/experiments
       - file: book/lda
       - file: book/beyond
+      - file: book/language
       - file: book/scorecard
   - caption: Put it to use
     chapters:

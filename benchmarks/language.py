@@ -33,7 +33,7 @@ def one_by_one(reader: gmicl.LanguageModel, p: gmicl.Prompts) -> tuple[torch.Ten
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["openai-community/gpt2"], metavar="MODEL")
-    parser.add_argument("--length", type=int, default=48, help="examples, up to 96; default: 48")
+    parser.add_argument("--length", type=int, default=24, help="examples, up to 96; default: 24")
     options = parser.parse_args()
     os.environ["GMICL_PROGRESS"] = "0"
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")

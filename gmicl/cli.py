@@ -63,7 +63,10 @@ def parser() -> Parser:
         "reproduce", help="run recorded experiments again", allow_abbrev=False
     )
     sub.add_argument(
-        "names", nargs="*", metavar="NAME", help=f"{', '.join(EXPERIMENTS)}; default: all"
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"{', '.join(EXPERIMENTS)}; default: all but language",
     )
     sub.add_argument(
         "--out", required=True, metavar="DIR", help="where results go, and resume from"
@@ -115,7 +118,8 @@ def reproduce(options: argparse.Namespace) -> int:
     """Finish the named experiments, and write their tables, manifests and figures."""
     from gmicl.plots import figures
 
-    names = [_checks.choice("NAME", name, EXPERIMENTS) for name in options.names or EXPERIMENTS]
+    usual = [name for name in EXPERIMENTS if name != "language"]  # it needs an extra and the hub
+    names = [_checks.choice("NAME", name, EXPERIMENTS) for name in options.names or usual]
     if options.ship and options.quick:
         raise ValueError("--ship cannot be used with --quick")
     if options.scheduler is None:  # a cluster's devices are its own

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from gmicl.experiments import measures
 from gmicl.experiments.beyond import depth, freedom, plane
+from gmicl.experiments.language import language
 from gmicl.experiments.runs import MODELS, Measurement, Run, Training, key_of
 from gmicl.models.shipped import ModelName
 from gmicl.tasks.shifted import SHIFTS
@@ -142,6 +143,7 @@ EXPERIMENTS: dict[str, Callable[[bool], list[Run]]] = {
         depth,
         freedom,
         plane,
+        language,
     )
 }
 

@@ -31,6 +31,12 @@ METHODS = {
     "nearest neighbours": ("guide", "x", "-"),
     "posterior predictive": ("truth", "", "-."),
     "floor": ("truth", "", "-"),
+    "paper's layer": ("sparse", "o", "-"),
+    "nearest mean": ("full", "+", "--"),
+    "even guess": ("truth", "", ":"),
+    "GPT-2": ("prediction", "s", "-"),
+    "SmolLM2-135M": ("regression", "v", "-"),
+    "SmolLM2-360M": ("deep", "D", "-"),
 }
 
 

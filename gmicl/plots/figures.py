@@ -16,6 +16,8 @@ from gmicl._figures import export
 from gmicl.estimate import Estimate
 from gmicl.evaluation import METRICS, Metric
 from gmicl.experiments import Results, recorded
+from gmicl.experiments.language import MODELS as LANGUAGE_MODELS
+from gmicl.experiments.language import Case
 from gmicl.experiments.runs import MODELS
 from gmicl.models.shipped import ModelName
 from gmicl.plots.beyond import depth, freedom, plane
@@ -25,6 +27,7 @@ from gmicl.plots.style import COLORS, STYLE, shades
 
 PAIR: tuple[ModelName, ...] = ("sparse", "softmax")
 SHAPES = {"standard": "Λ diagonal", "rotated": "Λ rotated"}
+SETTINGS = {"M": "M, examples in the prompt", "c": "c, classes", "tilt": "correlation of the noise"}
 
 
 def _look(model: ModelName) -> dict[str, Any]:
@@ -176,6 +179,24 @@ def figure3(fig: Figure, results: Results) -> None:
     fig.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 
 
+def language(fig: Figure, results: Results, over: str = "M") -> None:
+    """The scores of the language models, with bands, and of their rivals, over one setting."""
+    fig.set_size_inches(6.4, 4.2)
+    where = {name: value for name, value in Case()._asdict().items() if name != over}
+    names = dict.fromkeys(row["method"] for row in results.rows if "only" not in row["method"])
+    for ax, metric in zip(fig.subplots(1, 2), ("error", "accuracy"), strict=True):
+        for name, look in looks(names).items():
+            places, scores = results.curve(metric, over, method=name, **where)
+            if name in LANGUAGE_MODELS:
+                band(ax, places, scores, **look)
+            else:
+                ax.plot(places, [each.value for each in scores], **look | {"lw": 1, "ms": 3})
+        if over == "M":
+            log_axes(ax, "x")
+        ax.set(xlabel=SETTINGS[over], ylabel=METRICS[metric], xticks=places)
+    fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+
+
 def ranking(
     fig: Figure,
     length: int,
@@ -225,14 +246,16 @@ FIGURES: dict[str, Callable[..., None]] = {
         depth,
         freedom,
         plane,
+        language,
     )
 }
 
 
-def experiment(fig: Figure, name: str, results: Results | None = None, **view: int) -> None:
+def experiment(fig: Figure, name: str, results: Results | None = None, **view: Any) -> None:
     """Draw an experiment's figure on an empty ``fig``, from the recorded results by default.
 
-    The figure of ``"freedom"`` also takes the ``nu`` and the ``length`` to show.
+    The figure of ``"freedom"`` also takes the ``nu`` and the ``length`` to show. That of
+    ``"language"`` takes ``over``, the setting along its axis: ``"M"``, ``"c"`` or ``"tilt"``.
     """
     FIGURES[_checks.choice("name", name, FIGURES)](fig, results or recorded(name), **view)
 

@@ -38,6 +38,12 @@ def everything(tmp_path_factory):
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_each_experiment_writes_its_table_figure_and_manifest(everything, name):
+    if name == "language":  # it downloads a model, so it runs only when it is named
+        assert not list(everything.glob("language-*"))
+        result = reproduce(everything, name, "--jobs", "1")
+        if "cannot reach the Hugging Face hub" in result.stderr:
+            pytest.skip("cannot reach the Hugging Face hub")
+        assert result.returncode == 0, result.stderr
     assert experiment_key(name, True) != experiment_key(name, False)
     folder = everything / f"{name}-quick-{experiment_key(name, True)}"
     assert from_text((folder / "results.csv").read_text("utf-8")).rows
