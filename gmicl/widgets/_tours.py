@@ -10,6 +10,7 @@ from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from gmicl._site.files import build_folder
 from gmicl.widgets._settings import TABLE, State, rows
 
 MOST_WORDS = 50
@@ -143,6 +144,8 @@ def _mathml(formula: str, _: object) -> str:
 
 
 def _html(words: str) -> str:
+    if build_folder():  # a link to a chapter's source opens its page
+        words = re.sub(r"(\]\([\w-]+)\.(ipynb|md)", r"\1.html", words)
     reader = MarkdownIt("commonmark", {"html": False}).use(dollarmath_plugin, renderer=_mathml)
     return str(reader.renderInline(words)).replace('<span class="math inline">', "<span>")
 

@@ -11,8 +11,12 @@ from pathlib import Path
 
 import pytest
 import websocket
+from figures import link, settled, write_page
 from lab import find_browser
 from playwright.sync_api import sync_playwright
+from screens import LAPTOP
+
+from gmicl.widgets import playground
 
 SITE = Path(__file__).parents[2] / "_build" / "html"
 AXE = "axe-core@4.14.1"
@@ -132,3 +136,46 @@ def axe(site_folder):
             [npm, "install", "--silent", "--no-save", "--prefix", folder, AXE], check=True
         )
     return script.read_text("utf-8")
+
+
+@pytest.fixture(scope="session")
+def bare_page(tmp_path_factory):
+    """The address of a page with only these playgrounds. A name stands for that view."""
+    folder = tmp_path_factory.mktemp("figures")
+
+    @functools.cache
+    def address(*figures):
+        path = folder / f"{address.cache_info().currsize}.html"
+        write_page(path, *(playground(each) if isinstance(each, str) else each for each in figures))
+        return path.as_uri()
+
+    return address
+
+
+@pytest.fixture
+def open_address(browser):
+    """Open a page from disk, with no gliding unless asked for. Any error fails the test."""
+    contexts, problems = [], []
+
+    def open_page(address, options=LAPTOP):
+        contexts.append(browser.new_context(**{"reduced_motion": "reduce"} | options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.goto(address)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not problems
+
+
+@pytest.fixture
+def view(bare_page, open_address):
+    """``view(name, **state)``: one playground on a bare page, opened from a link and settled."""
+
+    def open_view(name, options=LAPTOP, **state):
+        page = open_address(bare_page(name) + link(name, **state), options)
+        return settled(page.locator(".gmicl-playground"))
+
+    return open_view

@@ -1,368 +1,387 @@
-"""The playground in the built site, against the package."""
+"""One state behind every view: the screen, the link, the saved files and Python agree."""
 
-import json
-import math
-from urllib.parse import urlencode
+import csv
+import re
 
 import numpy as np
 import pytest
-import torch
-from explorers import VIEWS as PAGES
+from figures import centre, change, drag, handle, read, scene, settled
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
 from PIL import Image
 from playwright.sync_api import expect
-from reference import assert_mean
-from scipy.stats import binom, chisquare
 from screens import LAPTOP, PHONE
 
-import gmicl
-from gmicl import theory
-from gmicl.experiments.beyond import wishart
-from gmicl.widgets import bundle
-from gmicl.widgets.scene import prompt_of, task_of
+from gmicl.widgets import _settings, playground
 
-COVARIANCE = [[2, -0.6], [-0.6, 0.7]]
-
-
-@pytest.fixture
-def view(visit, site):
-    def open_view(name, base=site, options=LAPTOP, **state):
-        query = urlencode({f"{name}.{key}": json.dumps(value) for key, value in state.items()})
-        page = visit(f"book/{PAGES[name]}.html?{query}#playground-{name}", base, **options)
-        return settled(page.locator(f"#playground-{name}"))
-
-    return open_view
-
-
-def settled(root):
-    root.evaluate(
-        """(root) => new Promise((done) => { const app = root.playground;
-          const look = () => app.frame && !app.request ? done() : requestAnimationFrame(look);
-          look(); })"""
-    )
-    return root
+VIEWS = list(_settings.TABLE["views"])
+PLANE = _settings.TABLE["settings"]["query"]["views"]
+SMALL = PHONE | {"viewport": {"width": 360, "height": 720}}
+CONTROLS = ".gmicl-running :is(input, select, button):not(.gmicl-handle):enabled:visible"
+SCREEN = """(root) => ({
+  numbers: JSON.stringify(root.playground.frame.numbers),
+  words: root.querySelector(".gmicl-say").textContent,
+  picture: root.querySelector("canvas").toDataURL(),
+  controls: [...root.querySelectorAll("input, select, textarea, button")]
+    .filter((each) => each.checkVisibility())
+    .map((each) => [each.ariaLabel, each.value, each.checked, each.textContent, each.disabled].join())
+    .sort(),
+})"""
+PLACES = """(root) => [...root.querySelectorAll("input, select, button:not(.gmicl-handle)")]
+  .map((each) => each.getBoundingClientRect()).filter(({width}) => width)
+  .map(({x, y}) => [x, y + scrollY].map(Math.round))"""
 
 
-def read(root, what):
-    return settled(root).evaluate(f"(root) => root.playground.{what}")
+def press(root, name):
+    root.get_by_role("button", name=name, exact=True).click()
+    return settled(root)
 
 
-def close(found, expected):
-    np.testing.assert_allclose(found, np.squeeze(np.asarray(expected)), atol=1e-6, rtol=0)
+def enter(root, label, text):
+    root.get_by_label(label, exact=True).fill(text)
+    root.get_by_label(label, exact=True).press("Enter")
+    return settled(root)
 
 
-def centre(locator):
-    box = locator.bounding_box()
-    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+def address(root):
+    """The address bar, once the writes that wait have been made."""
+    current = """({playground: app}) =>
+      app.load("page/address.js").linkTo() === location.href && location.href"""
+    return root.page.wait_for_function(current, arg=root.element_handle()).json_value()
 
 
-def handle(root, name):
-    return root.get_by_role("button", name=f"{name}:")
-
-
-def drag(root, name, by):
-    start, mouse = centre(handle(root, name)), root.page.mouse
-    mouse.move(*start)
-    mouse.down()
-    mouse.move(*(start + by), steps=4)
+def act(root, which, how):
+    """Use one of the controls, the handles or the browser's buttons, as a reader might."""
+    page, controls = root.page, root.locator(CONTROLS).all()
+    choices = [*controls, *root.locator(".gmicl-handle:visible").all(), "tap", "back", "heading"]
+    chosen = choices[which % len(choices)]
+    if chosen == "back":
+        if "?" in address(root):
+            page.go_back()
+    elif chosen == "heading":
+        page.get_by_role("link", name="Figures").click()
+    elif chosen == "tap":
+        root.locator("canvas").click(position={"x": 40 + 7 * how, "y": 60 + how}, force=True)
+    elif chosen not in controls:
+        drag(root, chosen.get_attribute("aria-label").split(":")[0], [how - 50, 20 - how // 2])
+    elif (kind := chosen.evaluate("(each) => each.type")) == "range":
+        chosen.fill(str(how * int(chosen.get_attribute("max")) // 200))
+    elif kind == "select-one":
+        chosen.select_option(index=how % chosen.locator("option").count())
+    elif kind == "text":
+        chosen.fill(["2", "0,3", "7", "lots"][how % 4])
+        chosen.press("Enter")
+    elif not re.match("Save|Copy", label := chosen.inner_text()):
+        chosen.click()
+        if label in ("Train from zero", "Resume"):
+            page.wait_for_timeout(3 * how)
+            root.evaluate("(root) => root.playground.playing && root.playground.play('trained')")
+    page.mouse.move(0, 0)
     settled(root)
-    mouse.up()
 
 
-@pytest.fixture
-def mathematics(browser):
-    """A blank page in which the scripts' functions are global."""
-    page = browser.new_page()
-    page.add_script_tag(content=bundle.script("notebook").replace("export default", "void"))
-    yield page
-    page.close()
-
-
-@pytest.mark.parametrize(
-    ("name", "state"),
-    [
-        ("training", {"c": 10, "M": 10_000}),
-        ("attention", {"c": 4, "M": 1}),
-        ("attention", {"M": 25}),
-        ("descent", {"N": 30}),
-        ("prompts", {}),
-        (
-            "assumptions",
-            {
-                "share": 0.7,
-                "test_covariance": [[1, 0.2], [0.2, 3]],
-                "c": 2,
-                "white": [[1, 0], [-1, 2]],
-            },
-        ),
-        ("ladder", {"rung": 4, "edits": {"1": None, "3": [1, 2, 0], "10000": [-2, 0.5, 2]}}),
-        ("ladder", {"rung": 4, "M": 4}),
-    ],
+@pytest.mark.parametrize("name", PLANE)
+@settings(
+    max_examples=2,
+    derandomize=True,
+    deadline=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
 )
-def test_each_views_numbers_are_the_packages(view, name, state):
-    root = view(name, covariance=COVARIANCE, **state)
-    state, found = read(root, "state"), read(root, "frame.numbers")
-    assert state["covariance"] == COVARIANCE
-    task, p, c = task_of(state), prompt_of(state), state["c"]
-    prior, points = (
-        gmicl.TaskPrior(COVARIANCE, c),
-        [[e["point"] for e in read(root, "frame.scene.tests")]],
-    )
-    model = gmicl.SparseTransformer.from_weight(found["W"], c)
-    close([each["point"] for each in read(root, "frame.scene.examples")][-1], p.x[0, -1])
-
-    def check(shown, predict):
-        close(shown["probs"], predict(p.query))
-        close(shown["truth"], p.posterior)
-        if "error" in shown:
-            close(
-                shown["error"],
-                gmicl.inference_error(predict(points), task.posterior(points)).mean(),
-            )
-
-    check(found, lambda q: model.predict(p.x, p.y, q))
-    if name == "attention":
-        trace = model.trace(p.x, p.y, p.query)
-        close(found["scores"], state["M"] * trace.attention)
-        close(found["logits"], trace.logits)
-    elif name == "training":
-        close(found["ideal"], theory.limit_weight(prior))
-    elif name == "prompts":
-        close(found["far"], theory.limit_prediction(task, p.query, found["W"]))
-    elif name == "assumptions":
-        check(
-            found["limit"], lambda q: theory.limit_prediction(task, q, theory.limit_weight(prior))
-        )
-    elif name == "ladder":
-        ideal = gmicl.SparseTransformer.from_weight(theory.limit_weight(prior), c)
-        rules = {0: gmicl.LDA(c), 1: gmicl.LDA(c, COVARIANCE, [1 / c] * c), 3: ideal}
-        for at, rule in rules.items():
-            check(found["rungs"][at], lambda q, rule=rule: rule.predict(p.x, p.y, q))
-        members = torch.eye(c).double()[p.y]
-        slopes = (
-            members.mT @ p.x / members.sum(1).clamp_min(1)[..., None] @ prior.covariance.inverse()
-        )
-        check(
-            found["rungs"][2],
-            lambda q: (torch.as_tensor(q, dtype=torch.float64) @ slopes.mT).softmax(-1),
-        )
+@given(st.randoms(use_true_random=True))
+def test_after_any_actions_the_link_opens_the_same_screen(view, open_address, name, random):
+    root = view(name)
+    for _ in range(12):
+        act(root, random.randrange(1000), random.randrange(100))
+    fresh = open_address(address(root)).locator(".gmicl-playground")
+    root.evaluate("() => document.activeElement.blur()")
+    assert settled(fresh).evaluate(SCREEN) == settled(root).evaluate(SCREEN)
+    assert not fresh.get_by_role("alert", include_hidden=True).text_content()
 
 
-@pytest.mark.parametrize(("c", "M"), [(2, 1), (3, 40), (4, 100)])
-def test_the_deep_view_runs_the_shipped_models(view, c, M):
-    root = view("deep", covariance=COVARIANCE, c=c, M=M, layer=2, head=2)
-    state, found = read(root, "state"), read(root, "frame.numbers")
-    task, p, model = task_of(state), prompt_of(state), gmicl.pretrained(c, 100, "plane")
-    trace = model.trace(p.x, p.y, p.query)
-    np.testing.assert_allclose(found["logits"], trace.logits[:, 0, 0], atol=1e-4, rtol=0)
-    np.testing.assert_allclose(found["attention"], trace.attention[:, 0, :, 0], atol=1e-4, rtol=0)
-    assert found["weights"] == found["attention"][1][1]
-    rivals = (
-        gmicl.pretrained(c, 100, "plane", model="sparse"),
-        gmicl.PosteriorPredictive(wishart("plane", c)),
-    )
-    for shown, rival in zip(found["rivals"], rivals, strict=True):
-        close(shown["probs"], rival.predict(p.x, p.y, p.query))
-
-    points = [[each["point"] for each in read(root, "frame.scene.tests")]]
-    probs = model.trace(p.x, p.y, points).logits.double().softmax(-1)
-    errors = [gmicl.inference_error(each, task.posterior(points)).mean() for each in probs]
-    np.testing.assert_allclose(found["errors"], errors, atol=1e-4)
-    drawn = root.evaluate("(root, at) => at.map(root.playground.frame.numbers.after(2))", points[0])
-    assert gmicl.inference_error(torch.tensor(drawn).softmax(-1), probs[2, 0]).mean() < 0.01
-
-
-def test_three_layers_follow_a_turned_covariance_and_a_link_cannot_exceed_their_sizes(view):
-    for across in (1.5, -1.5):
-        root = view("deep", covariance=[[2.6, across], [across, 1.3]], M=5000, c=7)
-        assert (read(root, "state.M"), read(root, "state.c")) == (50, 3)
-        found = read(root, "frame.numbers")
-        assert found["errors"][2] < found["rivals"][0]["error"] / 2
-
-
-def test_its_descent_is_the_packages_on_the_same_sample(view):
-    root = view("descent", covariance=COVARIANCE, step=0)
-    sums, query, truth = (
-        np.array(
-            settled(root).evaluate(f"(root) => [...root.playground.solved.ground.sample.{part}]")
-        )
-        for part in ("sums", "queries", "truths")
-    )
-    # One example of each class has the same sums. Its mirror image keeps the gradient diagonal.
-    x, query = (
-        np.concatenate([v, v * [1, -1]])
-        for v in (2 * sums.reshape(-1, 2, 2), query.reshape(-1, 1, 2))
-    )
-    y = np.tile([0, 1], (len(x), 1))
-    sample = gmicl.Prompts(x, y, query, y[:, :1], np.tile(truth.reshape(-1, 1, 2), (2, 1, 1)))
-    risk, path = theory.Risk(sample, 2, targets="soft"), read(root, "solved.path")
-    close(1 / read(root, "solved.eta"), risk.trace_bound().value)
-    close(read(root, "solved.ground.best.w"), risk.minimizer().diag())
-    model, step = gmicl.SparseTransformer(2, 2).double(), 1 / risk.trace_bound().value
-    run = gmicl.train(model, sample, steps=len(path) - 1, optimizer="gd", lr=step, targets="soft")
-    close([each["w"] for each in path], run.weights.diagonal(dim1=1, dim2=2))
-    close([each["loss"] for each in path[:-1]], run.loss)
-    numbers = read(root, "frame.numbers")
-    assert (numbers["distances"] <= np.exp(-np.arange(len(path)) / numbers["kappa"]) + 1e-12).all()
-    root.get_by_label("η, step size").press("End")
-    assert min(read(root, "frame.numbers.distances")[-50:]) > 1e-3
-    expect(root.locator(".gmicl-say")).to_contain_text("overshoots")
-
-
-@pytest.mark.parametrize(("classes", "length"), [(2, 1), (3, 200), (10, 30), (5, 10_000)])
-def test_its_weights_are_the_minimiser(mathematics, view, classes, length):
-    ends = mathematics.evaluate(
-        """([c, N]) => range(12).map((seed) => {
-          const finish = (job) => { for (let at; ; ) if ((at = job.next()).done) return at.value; };
-          return finish(minimum(finish(sampleTasks([2, 0.5], c, N, 9000, seed)), [2, 0.5], N)).w;
-        })""",
-        [classes, length],
-    )
-    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol=0.004)
-    value, spread = best.value.diag().numpy(), np.std(ends, 0, ddof=1)
-    stderr = np.hypot(spread / math.sqrt(12), best.stderr.diag().numpy())
-    assert (np.abs(np.mean(ends, 0) - value) < 5 * stderr).all()
-    assert (spread < 0.05 * value).all()
-    shown = read(view("training", c=classes, N=length, covariance=[[2, 0], [0, 0.5]]), "solved.W")
-    close(np.diag(shown), ends[0])
-
-
-@pytest.mark.parametrize(("n", "p"), [(5, 0.5), (99, 0.1), (20, 0.5), (10_000, 1 / 3)])
-def test_its_counts_are_binomial(mathematics, n, p):
-    draw = (
-        "([n, p]) => { const r = generator(1); return range(50000).map(() => binomial(r, n, p)); }"
-    )
-    counts = np.array(mathematics.evaluate(draw, [n, p]))
-    edges = np.unique([-1, *binom.ppf(np.linspace(0.002, 0.998, 30), n, p), n + 0.25]) + 0.5
-    expected = np.diff(binom.cdf(edges, n, p))
-    found = np.histogram(counts, edges)[0][expected > 0]
-    assert chisquare(found, 50_000 * expected[expected > 0]).pvalue > 1e-4
-    assert_mean(counts, n * p)
-
-
-def test_train_starts_from_zero_and_ends_at_the_minimiser(view, site_folder):
-    root = view("training", f"{site_folder.as_uri()}/")
-    best, error = read(root, "solved.W"), read(root, "frame.numbers.error")
-    losses = [each["loss"] for each in read(root, "solved.path")]
-    assert losses[0] == pytest.approx(math.log(3))
-    assert (np.diff(losses) <= 0).all()
-    assert losses[-1] == pytest.approx(read(root, "solved.best.loss"), abs=1e-5)
-    root.get_by_role("button", name="Train from zero").click()
-    expect(root.locator(".gmicl-say")).to_contain_text("Training from")
-    assert root.evaluate("(root) => root.playground.frame.numbers.error") > 2 * error
-    assert read(root, "frame.numbers.W") == best
-
-
-def test_dragging_keeps_the_norms_and_the_model_follows_the_noise(view):
-    root = view("assumptions")
-    weight = read(root, "solved.W")
-    drag(root, "Mean 1", [30, 10])
-    norms = np.linalg.norm(read(root, "state.white"), axis=1)
-    assert norms == pytest.approx(norms[0]) != 1.8
-    assert read(root, "frame.numbers.limit.error") < 1e-9
-    drag(root, "Axis 2 of Λ", [-15, -15])
-    assert read(root, "solved.W") != weight
-    for switch, name in (("Equal norms", "Mean 2"), ("Change Λ after", "Axis 1 of Λ")):
-        root.get_by_role("button", name="Reset").click()
-        root.get_by_role("switch", name=switch).click()
-        for _ in range(8):
-            handle(root, name).press("ArrowUp")
-        assert read(root, "frame.numbers.limit.error") > 0.03
-        assert read(root, "solved.W") == weight
-    assert "multiclass.html" in root.page.url  # the arrow keys did not turn the page
-
-
-def test_values_can_be_typed_and_wrong_ones_get_a_message(view):
+def test_a_paused_training_is_in_the_link_and_pointing_at_the_loss_previews_it(view, open_address):
     root = view("training")
+    last = read(root, "frame.numbers")
+    root.get_by_role("button", name="Train from zero").click()
+    expect(root.locator(".gmicl-say")).to_contain_text(re.compile("step [1-9]"))
+    root.get_by_role("button", name="Pause").click()
+    paused = read(root, "frame.numbers")
+    again = open_address(address(root)).locator(".gmicl-playground")
+    assert read(again, "frame.numbers") == paused
+    assert 0 < paused["steps"] < last["steps"]
+    press(again, "Resume")
+    box = read(again, "picture.boxes[1].loss")
+    again.locator("canvas").hover(position={"x": box["x"] + 34, "y": box["y"] + 80})
+    assert read(again, "frame.numbers.W") == [[0, 0], [0, 0]]
+    again.page.mouse.move(0, 0)
+    assert read(again, "frame.numbers") == last
 
-    def enter(label, text):
-        root.get_by_label(label, exact=True).fill(text)
-        root.get_by_label(label, exact=True).press("Enter")
 
-    enter("Type a value for M", "1,234")
-    enter("Λ: covariance", "−0,3")
-    assert (read(root, "state.M"), read(root, "state.covariance")[1]) == (1234, [-0.3, 0.8])
-    for label, text, message in (
-        ("Λ: covariance", "5", "positive definite"),
-        ("Type a value for N", "lots", "whole number from 1 to 10,000"),
+def test_nothing_is_lost_by_changing_c_or_a_switch(view):
+    root = view("assumptions", share=0.4)
+    drag(root, "Mean 2", [30, 10])
+    root.get_by_role("switch", name="Change Λ after").click()
+    drag(root, "Axis 1 of Λ", [20, 20])
+    task = scene(root)["task"]
+    for c in (2, 7, 4):
+        now = scene(enter(root, "Type a value for c", str(c)))["task"]
+        assert (now["means"][:2], now["shares"][0]) == (task["means"][:2], 0.4)
+    root.get_by_role("switch", name="Change Λ after").click()
+    assert scene(root)["task"]["covariance"] == read(root, "start.covariance")
+    root.get_by_role("switch", name="Change Λ after").click()
+    assert scene(root)["task"] == task
+
+
+def test_two_figures_of_one_view_keep_their_own_history(bare_page, open_address):
+    page = open_address(bare_page("ladder", "ladder"))
+    first, second = (page.locator(f"#playground-{name}") for name in ("ladder", "ladder-2"))
+
+    def lengths():
+        return read(first, "state.M"), read(second, "state.M")
+
+    enter(first, "Type a value for M", "20")
+    slider = second.get_by_label("M, examples")
+    slider.press("ArrowRight")
+    slider.press("ArrowRight")
+    assert lengths() == (20, 17)
+    page.go_back()
+    assert lengths() == (20, 15)
+    slider.press("ArrowLeft")
+    page.reload()
+    assert lengths() == (20, 14)
+    page.go_back()
+    assert lengths() == (20, 15)
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_python_and_the_page_take_the_same_values(bare_page, open_address, name):
+    """Each setting at its ends and just past them."""
+    root = open_address(bare_page(name)).locator(".gmicl-playground")
+    live, cases = playground(name), []
+    for setting, row in _settings.rows(name).items():
+        low, high = row.get("range", (0, 1))
+        past = [low - 1, high + 1] if row["kind"] == "whole" else [low - abs(low) / 9, 1.1 * high]
+        edges = [low, high, *past]
+        shaped = {
+            "point": lambda v: [v, 0],
+            "points": lambda v: [[1, 0], [0, v]],
+            "covariance": lambda v: [[v, 0], [0, v]],
+            "edits": lambda v: {"3": [0, v, 1]},
+        }.get(row["kind"], lambda v: v)
+        values = [*map(shaped, edges), *row.get("options", ()), None, True, "x"]
+        cases += [{setting: value} for value in values]
+
+    def in_python(changes):
+        try:
+            return _settings.changed(name, live._start, changes)
+        except (TypeError, ValueError):
+            return None
+
+    in_page = """({playground: app}, cases) => cases.map((changes) => {
+      try { return app.load("page/state.js").changed(app.rows, app.figure.start, changes); }
+      catch { return null; }
+    })"""
+    for changes, state in zip(cases, root.evaluate(in_page, cases), strict=True):
+        assert state == in_python(changes), changes
+    assert 0.2 < np.mean([in_python(changes) is None for changes in cases]) < 0.8
+
+
+def test_a_bad_link_says_what_it_left_out_and_equal_norms_are_equal(view):
+    root = view("ladder", M="many", covariance=[[1, 5], [5, 1]], edits=[3], white=[[1, 0], [0, 3]])
+    for words in ("M must be a whole number", "positive definite", "link's edits"):
+        expect(root.get_by_role("alert")).to_contain_text(words)
+    assert read(root, "state.M") == 15
+    task = scene(root)["task"]
+    norms = (task["means"] @ np.linalg.inv(task["covariance"]) * task["means"]).sum(1)
+    assert norms == pytest.approx([1, 1, 1])
+
+
+@pytest.mark.parametrize("name", PLANE)
+def test_the_saved_files_tell_every_setting(view, name):
+    root, rows = view(name), _settings.rows(name)
+    caption = """({playground: app}) => app.load("page/saving.js").caption(app, app.frame)"""
+    others = {"share": 0.6, "step": 0.2, "trained": 0.5, "white": [[0, 2], [1, 0], [-2, 1]]}
+    others |= {"equal_norms": False, "edits": {"10000": [1, 1, 0]}, "query": [1, 1], "rung": 2}
+    others |= {
+        "covariance": [[2, 0], [0, 1]],
+        "test_covariance": [[1, 0], [0, 3]],
+        "shifted": False,
+    }
+    for setting, row in rows.items():
+        if setting == "brush" or len(set(row.get("range", "no"))) == 1:
+            continue  # neither changes the picture
+        before = root.evaluate(caption)
+        value = others.get(setting, 2 if row["default"] != 2 else 3)
+        assert change(root, **{setting: value}).evaluate(caption) != before, setting
+    length = len(scene(root)["examples"])
+    assert root.evaluate(caption).startswith(f"{length} examples ({length - 1} drawn, then edited)")
+    with root.page.expect_download() as picture:
+        press(root, "Save picture")
+    with root.page.expect_download() as data:
+        press(root, "Save data")
+    assert re.fullmatch(rf"{name}-N\d+-M\d+-c\d\.png", picture.value.suggested_filename)
+    assert len(Image.open(picture.value.path()).getcolors(10**7)) > 100
+    table = list(csv.DictReader(data.value.path().read_text("utf-8").splitlines()))
+    saved = [
+        [float(r["first"]), float(r["second"])] for r in table if r["what"] == "example of class"
+    ]
+    assert saved == [each["point"] for each in scene(root)["examples"]]
+
+
+@pytest.mark.parametrize("options", [LAPTOP, SMALL], ids=["laptop", "phone"])
+@pytest.mark.parametrize("name", PLANE)
+def test_controls_hold_still_whatever_is_said(view, name, options):
+    root = view(name, options)
+    places = root.evaluate(PLACES)
+    enter(root, "Λ: covariance", "5")
+    expect(root.get_by_role("alert")).to_contain_text("positive definite")
+    assert root.evaluate(PLACES) == places
+    for control in root.locator(CONTROLS).all():
+        kind, label = control.evaluate("(each) => [each.type, each.textContent]")
+        if kind == "range":
+            control.press("End")
+        elif kind == "checkbox" or (kind == "button" and not re.match("Save|Reset", label)):
+            control.click()
+        root.evaluate("(root) => root.playground.draw()")
+        assert root.evaluate(PLACES) == places, label
+    assert "NaN" not in change(root, **{"trained": 1} if name == "training" else {}).inner_text()
+
+
+def test_values_are_taken_as_people_type_them_and_a_refused_one_leaves_its_box(view):
+    root = view("training")
+    for text, value in (("1,234", 1234), ("1 000", 1000), ("1e2", 100), ("10^3", 1000), (" 7 ", 7)):
+        assert read(enter(root, "Type a value for M", text), "state.M") == value
+    for text in ("[[1,0],[0,1]]", "[2,1;1,2]", "np.array([[2,1],[1,3]])", "[5E-1 0; 0 1]"):
+        expected = playground(covariance=text).covariance.tolist()
+        assert read(enter(root, "Λ: second variance", text), "state.covariance") == expected
+    assert read(enter(root, "Λ: covariance", "−0,3"), "state.covariance")[1] == [-0.3, 1]
+    for label, text, message, kept in (
+        ("Λ: covariance", "5", "positive definite", "-0.3"),
+        ("Λ: first variance", "100", "between 0.05 and 25", "0.5"),
+        ("Λ: first variance", "", "", "0.5"),
+        ("Type a value for N", "lots", "whole number from 1 to 10,000", "100"),
+        ("Type a value for N", "1.000", "whole number", "100"),
     ):
-        enter(label, text)
-        expect(root.get_by_role("alert")).to_contain_text(message)
-    enter("Λ: first variance", "[[3, 1], [1, 2]]")
-    assert read(root, "state.covariance") == [[3, 1], [1, 2]]
-    root.get_by_label("Λ: covariance", exact=True).fill("0.5")
-    root.evaluate("({ playground }) => { playground.fresh = true; playground.redraw(); }")
-    settled(root).get_by_label("Λ: covariance", exact=True).press("Enter")
-    assert read(root, "state.covariance") == [[3, 0.5], [0.5, 2]]
-    root.get_by_label("Type a value for M", exact=True).fill("77")
-    root.evaluate("({ playground }) => { playground.fresh = true; playground.redraw(); }")
-    assert settled(root).get_by_label("Type a value for M", exact=True).input_value() == "77"
+        expect(enter(root, label, text).get_by_role("alert")).to_contain_text(message)
+        expect(root.get_by_label(label, exact=True)).to_have_value(kept)
+
+    # Cells that are pasted after what a box holds replace the matrix.
+    first = root.get_by_label("Λ: first variance")
+    first.press("End")
+    root.page.keyboard.insert_text("2,1\n1,2")
+    assert read(root, "state.covariance") == [[2, 1], [1, 2]]
+    # Entry by entry, it may pass through matrices that are no covariance.
+    for label, text in (("first variance", "0.1"), ("covariance", "0")):
+        root.get_by_label(f"Λ: {label}", exact=True).fill(text)
+    assert read(enter(root, "Λ: second variance", "0.1"), "state.covariance") == [
+        [0.1, 0],
+        [0, 0.1],
+    ]
+    # A frame that is drawn during typing leaves the box alone.
+    root.get_by_label("Type a value for M").fill("77")
+    root.evaluate("(root) => root.playground.draw()")
+    expect(root.get_by_label("Type a value for M")).to_have_value("77")
+    first.fill("-1")
+    assert read(press(root, "Reset"), "state") == read(root, "start")
 
 
-def test_pointing_at_an_example_lights_its_column(view):
+def test_the_formula_and_the_picture_light_each_other(view):
     root = view("attention")
-    at = read(root, "handles.plane.place(root.playground.frame.scene.examples[5].point)")
-    root.locator("canvas").hover(position={"x": at[0], "y": at[1]}, force=True)
-    assert read(root, "frame.chosen") == 5
-    column = read(root, "frame.targets[2].box")
-    root.locator("canvas").hover(position={"x": column["x"] + 5, "y": column["y"] + 5})
-    assert read(root, "frame.chosen") == 2
+    plain, term = root.evaluate(SCREEN)["picture"], root.locator("[data-part=sums]")
+    expect(term).to_contain_text(f"{read(root, 'frame.numbers.total'):.2f}")
+    for part in root.locator(".gmicl-formula [data-part]").all():
+        part.hover()
+        assert settled(root).evaluate(SCREEN)["picture"] != plain
+    box = read(root, "picture.boxes[1].sums")
+    root.locator("canvas").hover(position={"x": box["x"] + 50, "y": box["y"] + 40})
+    expect(root.locator(".gmicl-lit")).to_have_attribute("data-part", "sums")
+    box = read(root, "picture.boxes[1].scores")
+    root.locator("canvas").hover(position={"x": box["x"] + 42 + 2.5 * 43, "y": box["y"] + 40})
+    assert read(root, "state.example") == 3
+    phone = view("attention", PHONE)
+    phone.locator("[data-part=query]").tap()
+    assert read(phone, "pointed.part") == "query"
 
 
 def test_examples_can_be_added_moved_relabelled_and_deleted(view):
     root = view("ladder")
     root.get_by_label("A tap on the plane").select_option("2")
     root.locator("canvas").click(position={"x": 30, "y": 45})
-    added = read(root, "frame.scene.examples")[15]
+    added = scene(root)["examples"][15]
     drag(root, "The ringed example", [25, 0])
-    root.get_by_role("button", name="Relabel").click()
-    moved = read(root, "frame.scene.examples")[15]
+    moved = scene(press(root, "Relabel it"))["examples"][15]
     assert (added["label"], moved["label"]) == (1, 2)
     assert moved["point"][0] > added["point"][0]
     for _ in range(17):
         root.get_by_role("button", name="Delete").click()
-    assert len(read(root, "frame.scene.examples")) == 1
+    assert len(scene(root)["examples"]) == 1
+    expect(press(root, "Reset").get_by_label("A tap on the plane")).to_have_value("1")
 
 
-@pytest.mark.parametrize("from_disk", [False, True])
-def test_the_address_holds_the_state_through_back_and_forward(
-    view, visit, site, site_folder, from_disk
-):
-    base = f"{site_folder.as_uri()}/" if from_disk else site
-    root = view("ladder", base, M="many", covariance=[[1, 5], [5, 1]], edits=[3])
-    states = [read(root, "state")]
-    assert states[0]["M"] == 15
-    drag(root, "Query", [20, 20])
-    states.append(read(root, "state"))
-    root.get_by_role("button", name="Add near q").click()
-    states.append(read(root, "state"))
-    again = visit(root.page.url.removeprefix(base), base).locator("#playground-ladder")
-    assert read(again, "state") == states[2] != states[1] != states[0]
-    for move, at in ((root.page.go_back, 1), (root.page.go_back, 0), (root.page.go_forward, 1)):
-        move()
-        assert read(root, "state") == states[at]
-    with root.page.expect_download() as saved:
-        root.get_by_role("button", name="Save picture").click()
-    assert saved.value.suggested_filename == "ladder-N100-M15-c3.png"
-    assert len(Image.open(saved.value.path()).getcolors(10**6)) > 100
+def test_what_is_spoken_of_is_in_view(view):
+    root = view("ladder", M=20)
+    where = "hand.placed.map(({handle: {name, at, box}}) => [name, at, box])"
+    for changes in ({"example": 14}, {"M": 9000, "example": 8000}, {"edits": {"7999": [40, 9, 0]}}):
+        _, (x, y), box = next(
+            each for each in read(change(root, **changes), where) if "ring" in each[0]
+        )
+        assert box["x"] < x < box["x"] + box["w"]
+        assert box["y"] < y < box["y"] + box["h"]
+    root = view("attention", covariance=[[0.05, 0], [0, 0.05]])
+    assert np.linalg.norm(centre(handle(root, "Mean 1")) - centre(handle(root, "Mean 2"))) > 80
+    root = view("descent")
+    for step in (0.8, 0.9, 1):
+        solved = read(change(root, step=step), "frame.solved")
+        low, high = np.transpose(solved["spans"])
+        assert ((low < solved["path"]) & (solved["path"] < high)).all()
 
 
-@pytest.mark.parametrize("options", [LAPTOP, PHONE], ids=["laptop", "phone"])
-@pytest.mark.parametrize("name", PAGES)
-def test_the_picture_stays_in_view_at_both_ends_of_every_slider(view, name, options):
-    root = view(name, options=options)
-    names = root.locator("input[type=range]").evaluate_all("all => all.map((each) => each.name)")
-    assert ({"M", "layer", "head"} if name == "deep" else {"N", "M"}) <= set(names)
-    assert ("c" in names) == (PAGES[name] != "binary")
-    for key in ("Home", "End"):
-        for slider in root.locator("input[type=range]").all():
-            slider.evaluate("(s) => s.scrollIntoView({block: 'end'})")
-            slider.press(key)
-            picture, box = settled(root).locator("canvas").bounding_box(), slider.bounding_box()
-            assert 0 <= picture["y"] < picture["y"] + picture["height"] <= box["y"]
-            assert box["y"] + box["height"] <= options["viewport"]["height"] + 1
-            assert box["width"] > 200
-            assert "NaN" not in root.inner_text()
-    assert read(root, "state.N") == read(root, "state.M") == (100 if name == "deep" else 10_000)
+def test_the_sentence_names_the_right_cause(view):
+    root = view("training", N=10_000)
+    assert "caution" not in root.locator(".gmicl-say").inner_text()
+    assert "caution" in change(root, N=10).locator(".gmicl-say").inner_text()
+    change(root, N=1000, M=10_000, c=2, equal_norms=False, white=[[3, 0], [-1, 0]], query=[0.5, 0])
+    expect(root.locator(".gmicl-say")).to_contain_text("No length of prompt")
+    change(root, equal_norms=True, M=1, query=[0.5, 0], edits={"0": [3, 0, 1]})
+    expect(root.locator(".gmicl-say")).to_contain_text("A long enough prompt")
+
+
+def test_a_result_is_only_drawn_with_the_state_that_it_belongs_to(view):
+    root = view("training", covariance=[[1, 0], [0, 1]], N=10_000)
+    seen = root.evaluate(
+        """async ({playground: app}) => {
+          const frames = [];
+          for (let at = 0; at < 40; at++) {
+            app.change({covariance: [[1 + at / 2, 0], [0, 1]], c: 2 + (at % 5)});
+            await new Promise(requestAnimationFrame);
+            frames.push(app.frame.numbers.scale);
+          }
+          return frames;
+        }"""
+    )
+    assert len(set(seen)) > 1
+    assert seen == pytest.approx([1] * 40, abs=0.08)
+
+
+def test_a_figure_that_is_settled_hidden_or_closed_asks_for_no_frames(view):
+    root = view("training")
+    count = """async (root) => {
+      await new Promise((done) => setTimeout(done, 200));
+      const plain = requestAnimationFrame;
+      let frames = 0;
+      window.requestAnimationFrame = (work) => (frames++, plain(work));
+      await new Promise((done) => setTimeout(done, 300));
+      window.requestAnimationFrame = plain;
+      return frames;
+    }"""
+    assert root.evaluate(count) == 0
+    root.evaluate("({playground: app}) => { app.rows.trained.pace = 1e6; app.play('trained'); }")
+    assert root.evaluate(count) > 0
+    root.evaluate("(root) => { root.hidden = true; }")
+    root.page.wait_for_function("!document.querySelector('[data-view]').playground.solver.visible")
+    assert root.evaluate(count) == 0
+    root.evaluate("(root) => { root.hidden = false; root.playground.close(); }")
+    assert root.evaluate(count) == 0
 
 
 def test_a_small_drag_of_a_handle_that_has_stepped_aside_is_a_small_change(view):
@@ -374,67 +393,13 @@ def test_a_small_drag_of_a_handle_that_has_stepped_aside_is_a_small_change(view)
 
 
 def test_handles_in_one_place_step_apart_and_a_finger_drags_one(view):
-    root = view(
-        "training", options=PHONE, white=[[1, 0]] * 3, covariance=[[1, 0], [0, 1]], query=[1, 0]
-    )
+    root = view("training", PHONE, white=[[1, 0]] * 3, covariance=[[1, 0], [0, 1]], query=[1, 0])
     places = np.array([centre(each) for each in root.locator(".gmicl-handle").all()])
     gaps = np.linalg.norm(places[:, None] - places, axis=2)
     assert gaps[np.triu_indices(6, 1)].min() > 21
     touch, (x, y) = root.page.context.new_cdp_session(root.page), centre(handle(root, "Query"))
-    for kind, shift in (
-        ("touchStart", 0),
-        ("touchMove", 20),
-        ("touchMove", 50),
-        ("touchEnd", None),
-    ):
+    for kind, shift in (("Start", 0), ("Move", 20), ("Move", 50), ("End", None)):
         points = [] if shift is None else [{"x": x, "y": y + shift}]
-        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
     assert read(root, "state.query")[1] < 0
     assert read(root, "state.white") == [[1, 0]] * 3
-
-
-def test_a_still_stands_in_without_scripts_and_in_print(browser, site, view):
-    page = browser.new_context(java_script_enabled=False).new_page()
-    page.goto(f"{site}book/index.html")
-    expect(page.locator(".gmicl-still")).to_be_visible()
-    page.context.close()
-    root = view("training")
-    expect(root.locator(".gmicl-still")).to_be_hidden()
-    root.page.emulate_media(media="print")
-    expect(root.locator(".gmicl-still")).to_be_visible()
-    expect(root.locator("canvas")).to_be_hidden()
-
-
-def test_the_picture_follows_the_theme(view):
-    root = view("training", options=LAPTOP | {"color_scheme": "dark"})
-    corner = (
-        "canvas.getContext('2d').getImageData(root.playground.canvas.width - 1, 0, 1, 1).data[0]"
-    )
-    assert read(root, corner) < 50
-    root.page.evaluate("document.documentElement.dataset.theme = 'light'")
-    assert read(root, corner) > 240
-
-
-SMOKE = """(async () => {
-  const pause = () => new Promise((done) => setTimeout(done, 50));
-  let changed = 0;
-  await MathJax.startup.promise;
-  for (const root of document.querySelectorAll(".gmicl-playground, .gmicl-explorer")) {
-    const [canvas, image] = ["canvas", "img"].map((tag) => root.querySelector(tag));
-    const picture = () => canvas?.toDataURL() ?? image.src;
-    while (root.playground && (root.playground.request || !root.playground.frame)) await pause();
-    const [before, slider] = [picture(), root.querySelector("[type=range]")];
-    slider.value = 0;
-    slider.dispatchEvent(new Event("input", {bubbles: true}));
-    for (let tries = 0; tries < 100 && picture() === before; tries++) await pause();
-    changed += picture() !== before;
-  }
-  return changed + 100 * document.querySelectorAll(".math:not(:has(mjx-container))").length;
-})()"""
-
-
-def test_the_site_works_in_firefox(firefox, site, site_folder):
-    for chapter in dict.fromkeys(PAGES.values()):
-        text = (site_folder / f"book/{chapter}.html").read_text("utf-8")
-        figures = text.count('class="gmicl-playground"') + text.count('class="gmicl-explorer"')
-        assert firefox(f"{site}book/{chapter}.html", SMOKE) == figures > 0

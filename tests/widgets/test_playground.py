@@ -3,7 +3,7 @@ import pytest
 from reference import assert_mean
 
 import gmicl
-from gmicl.widgets import playground
+from gmicl.widgets import Step, playground
 
 
 def test_settings_become_the_task_and_the_model():
@@ -61,3 +61,43 @@ def test_it_starts_on_a_typical_prompt(view):
 def test_bad_settings_are_named(view, settings, message):
     with pytest.raises((TypeError, ValueError), match=message):
         playground(view, **settings)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (Step("Words.", m=5), "no setting m"),
+        (Step("Words.", M=0), "M must be from 1"),
+        (Step("Words.", rung=1), "belongs to the view 'ladder'"),
+        (Step("Words.", show="plane lines"), "no part or control 'lines'"),
+        (Step("Words.", light="M"), "no part 'M'"),
+        (Step("See [this](#that)."), "no part 'that'"),
+        (Step("It is {eror}."), "no number 'eror'"),
+        (Step("It is {error:>8}."), "format must be"),
+        (Step("Words.", notice={"mean": "Good."}), "no setting 'mean'"),
+        (Step("Words.", check="error <"), "syntax"),
+        (Step("word " * 51), "51 words"),
+        ("Words.", "must be a Step"),
+    ],
+)
+def test_a_bad_step_is_named_at_once(step, message):
+    with pytest.raises((TypeError, ValueError), match=f"step 2 .*{message}"):
+        playground("attention", tour=[Step("$a + b$ " * 50), step])
+
+
+def test_steps_build_on_each_other_and_python_has_the_one_on_screen():
+    live = playground("attention", N=7, tour=[Step("One.", M=9), Step("Two.", c=5)])
+    assert (live.N, live.M, live.c) == (7, 9, 3)
+    assert [live._tour[1]["state"][name] for name in "NMc"] == [7, 9, 5]
+
+
+def test_settings_of_other_views_can_still_be_read_and_given_at_their_defaults():
+    live = playground("training", rung=0, share=None, layer=3)
+    assert (live.rung, live.share, live.step) == (0, None, 0.6)
+
+
+def test_each_view_has_a_still_of_its_own_that_follows_its_settings():
+    def still(view, **settings):
+        return playground(view, **settings)._outputs()[1].data
+
+    assert len({still("ladder", N=9), still("attention", N=9), still("attention", N=9, c=2)}) == 3

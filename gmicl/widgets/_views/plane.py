@@ -101,7 +101,7 @@ class Attention(Plane):
             ("S", "Sum by class", logits),
             ("A", "Softmax", logits.softmax(0)),
         ):
-            axes[key].bar(classes, bars, color=CLASS_COLORS)
+            axes[key].bar(classes, bars.tolist(), color=CLASS_COLORS)
             axes[key].set_title(title)
 
 

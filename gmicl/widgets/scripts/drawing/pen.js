@@ -69,6 +69,12 @@ export class Pen {
     this.rect({ x: x - 3, y, w: w + 6, h: h + 3 }, { fill: GLOW, alpha: 0.2 });
   }
 
+  /** Light a part that is a line of text, without dimming the rest. @param {string} name @param {Box} box */
+  underlay(name, box) {
+    if (this.lit.includes(name)) this.glow(box);
+    this.lit = this.lit.filter((part) => part !== name);
+  }
+
   /** @param {Box} box @param {Omit<Target, "covers">} target */
   target(box, target) {
     this.targets.push({ covers: (at) => covers(box, at), ...target });

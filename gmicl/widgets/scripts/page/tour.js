@@ -82,12 +82,8 @@ export class Tour {
     const innerHTML = html.replace(/\{(\w+)(?::([^{}]*))?\}/g, '<span data-number="$1" data-format="$2">00.000</span>');
     const made = element(parent, "span", { innerHTML });
     for (const symbol of made.querySelectorAll("mi")) symbol.setAttribute("data-symbol", `${symbol.textContent}`);
-    for (const link of made.querySelectorAll("a")) {
+    for (const link of made.querySelectorAll('a[href^="#"]')) {
       const address = `${link.getAttribute("href")}`;
-      if (!address.startsWith("#")) {
-        link.href = this.app.host.copyLink ? address.replace(/^([\w-]+)\.(ipynb|md)/, "$1.html") : address;
-        continue;
-      }
       const term = document.createElement("span");
       term.append(...link.childNodes);
       link.replaceWith(term);

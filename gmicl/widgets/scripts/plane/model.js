@@ -1,5 +1,5 @@
 // The trained layer on the prompt in the plane: its weights, its scores, its panel and its words.
-import { apply, dot, eigen, fromEigen, range } from "../mathematics/algebra.js";
+import { apply, dot, eigen, fromEigen, minus, polar, range } from "../mathematics/algebra.js";
 import { likeliest, meanError, predict, transformer } from "../mathematics/rules.js";
 import { sceneOf, shiftOf, whiteMeans } from "../mathematics/scene.js";
 import { minimum, sampleTasks } from "../mathematics/training.js";
@@ -58,6 +58,8 @@ export function links(plane, state, W) {
   const linked = [...new Set([...range(Math.min(examples.length, MOST_LINKED)), ringed])].map((i) => examples[i]);
   const most = Math.max(1, ...linked.map(({ point }) => Math.abs(dot(point, probe))));
   const thin = linked.length > 20 ? 0.4 : 1;
+  // A score is positive on the query's side of the origin.
+  for (const turn of [0, Math.PI / 2]) plane.pen.line([-6, 6].map((arm) => minus(plane.centre, polar(arm, turn))), { width: 1.5 });
   for (const { point, label } of linked) {
     const score = dot(point, probe);
     plane.pen.line([point, state.query].map(plane.place), {
@@ -79,7 +81,7 @@ export function queryBars(pen, box, bars) {
     probs.forEach((p, k) => {
       const w = p * (box.x + box.w - left);
       pen.rect({ x, y: y + 1, w, h: height - 2 }, { fill: CLASS_COLOURS[k], alpha: 0.6 });
-      if (w > 30) pen.text(percent(p), x + w / 2, y + height / 2, { align: "center", size: 11 });
+      if (w > 30) pen.text(`${w > 90 ? `class ${k + 1}: ` : ""}${percent(p)}`, x + w / 2, y + height / 2, { align: "center", size: 11 });
       x += w;
     });
   });
@@ -99,14 +101,14 @@ export function planePanel(pen, outer, { state, numbers, zoom }, title, beneath)
   /** @type {[string, number[]][]} */
   const bars = !has("answer") ? [] : has("truth") ? [["model at q", probs], ["truth at q", truth]] : [["model at q", probs]];
   const spare = 15 * bars.length;
+  const strip = { ...box, y: box.y + box.h - spare, h: spare };
+  pen.underlay("answer", strip);
+  pen.underlay("error", { ...outer, h: 15 });
   const plane = new Plane(pen, { ...box, h: box.h - spare - (spare && 3) }, zoom);
   plane.scene(state, () => {
     if (rule && has("regions")) plane.regions(rule); // never dimmed, since its depth has a meaning
     beneath?.(plane);
   });
-  const strip = { ...box, y: box.y + box.h - spare, h: spare };
-  if (pen.lit.includes("answer")) pen.glow(strip);
-  if (pen.lit.includes("error")) pen.glow({ ...outer, h: 15 });
   queryBars(pen, strip, bars);
   if (has("examples") && sceneOf(state).examples.length > MOST_SHOWN) {
     pen.text(`${MOST_SHOWN} examples drawn`, box.x + 4, box.y + 9, { size: 11, halo: true });
