@@ -18,7 +18,8 @@ NOTEBOOK = "window.jupyterapp?.shell.currentWidget"
 
 def find_browser() -> str | None:
     """The Chromium or Chrome on PATH."""
-    names = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+    names = ["chromium-headless-shell"]  # the same engine, and far cheaper for each page
+    names += ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"]
     return next(filter(None, map(shutil.which, names)), None)
 
 
