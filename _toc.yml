@@ -1,15 +1,17 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: The paper, measured
+  - caption: The paper
     chapters:
       - file: book/setup
-      - file: book/workbench
       - file: book/binary
       - file: book/multiclass
-      - file: book/sharper
       - file: book/experiments
       - file: book/lda
+  - caption: What we add
+    chapters:
+      - file: book/workbench
+      - file: book/sharper
       - file: book/beyond
       - file: book/language
       - file: book/scorecard

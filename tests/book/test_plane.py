@@ -30,7 +30,9 @@ def mathematics(browser):
         content=f"""const load = ({bundle.program()})();
         for (const name of ["algebra", "random", "training"])
           Object.assign(window, load(`mathematics/${{name}}.js`));
-        window.finish = (job) => {{ for (let at; ; ) if ((at = job.next()).done) return at.value; }};"""
+        window.finish = (job) => {{
+          for (let at; ; ) if ((at = job.next()).done) return at.value;
+        }};"""
     )
     yield page
     page.close()
@@ -113,8 +115,10 @@ def test_its_descent_is_the_packages_on_the_same_sample(view, mathematics):
     sums, query, truth = map(
         np.array,
         mathematics.evaluate(
-            """(covariance) => { const drawn = finish(sampleTasks(eigen(covariance).values, 2, 10, 1500));
-              return [drawn.sums, drawn.queries, drawn.truths].map((each) => [...each]); }""",
+            """(covariance) => {
+              const drawn = finish(sampleTasks(eigen(covariance).values, 2, 10, 1500));
+              return [drawn.sums, drawn.queries, drawn.truths].map((each) => [...each]);
+            }""",
             COVARIANCE,
         ),
     )

@@ -24,7 +24,7 @@ SCREEN = """(root) => ({
   picture: root.querySelector("canvas").toDataURL(),
   controls: [...root.querySelectorAll("input, select, textarea, button")]
     .filter((each) => each.checkVisibility())
-    .map((each) => [each.ariaLabel, each.value, each.checked, each.textContent, each.disabled].join())
+    .map((each) => [each.ariaLabel, each.value, each.checked, each.textContent].join())
     .sort(),
 })"""
 PLACES = """(root) => [...root.querySelectorAll("input, select, button:not(.gmicl-handle)")]

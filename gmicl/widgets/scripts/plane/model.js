@@ -66,7 +66,7 @@ export function links(plane, state, W) {
       stroke: CLASS_COLOURS[label],
       width: 1 + (4 * thin * Math.abs(score)) / most,
       dash: score < 0 ? [3, 4] : [],
-      alpha: 0.8 * thin,
+      alpha: score ? 0.8 * thin : 0,
     });
   }
 }
@@ -111,7 +111,7 @@ export function planePanel(pen, outer, { state, numbers, zoom }, title, beneath)
   });
   queryBars(pen, strip, bars);
   if (has("examples") && sceneOf(state).examples.length > MOST_SHOWN) {
-    pen.text(`${MOST_SHOWN} examples drawn`, box.x + 4, box.y + 9, { size: 11, halo: true });
+    pen.text(`${MOST_SHOWN} of the examples are shown`, box.x + 4, box.y + 9, { size: 11, halo: true });
   }
   addHandles(plane, state);
   return plane;

@@ -16,7 +16,7 @@ export const shownOf = (examples) =>
 
 /** How far out a task's points mostly stay, along each axis. @param {Task} task */
 export const spanOf = ({ means, covariance }) =>
-  range(2).map((i) => Math.max(...means.map((mean) => Math.abs(mean[i]))) + 1.2 * Math.sqrt(covariance[i][i]));
+  range(2).map((i) => Math.max(...means.map((mean) => Math.abs(mean[i]))) + 1.45 * Math.sqrt(covariance[i][i]));
 
 /** How far each axis must run. A distant query waits at the edge, and does not shrink the task. @param {State} state */
 export function reachOf(state) {
@@ -129,7 +129,7 @@ export class Plane {
     this.draw(() => {
       background();
       pen.part("clouds", () =>
-        task.means.forEach((mean, k) => [1, 2].forEach((size) => this.ellipse(task.covariance, { fill: CLASS_COLOURS[k], alpha: 0.2 }, mean, size))),
+        task.means.forEach((mean, k) => [0.8, 1.6].forEach((size) => this.ellipse(task.covariance, { fill: CLASS_COLOURS[k], alpha: 0.2 }, mean, size))),
       );
       pen.part("truth", () => this.truth(state));
       pen.part("examples", () => this.examples(examples));
@@ -152,9 +152,9 @@ export const ellipseKey = (dash) => (pen, x, y) => {
 export const PLANE_LEGEND = [
   ["means", "class mean", (pen, x, y) => pen.badge([x, y], "1", CLASS_COLOURS[0], 7)],
   ["clouds", "where its points fall", (pen, x, y) => [4, 8].forEach((radius) => pen.marks([[x, y]], 0, radius, { fill: CLASS_COLOURS[0], alpha: 0.25 }))],
-  ["examples", "examples", (pen, x, y) => [0, 1].forEach((k) => pen.marks([[x - 5 + 10 * k, y]], k, 3.2, { fill: CLASS_COLOURS[k] }))],
+  ["examples", "examples", (pen, x, y) => range(3).forEach((k) => pen.marks([[x - 7 + 7 * k, y]], k, 2.6, { fill: CLASS_COLOURS[k] }))],
   ["query", "query", (pen, x, y) => pen.badge([x, y], "q", pen.symbols.q, 7)],
   ["regions", "prediction (strong = sure)", (pen, x, y) => [0.12, 0.45].forEach((alpha, at) => pen.rect({ x: x - 9 + 9 * at, y: y - 6, w: 9, h: 12 }, { fill: CLASS_COLOURS[0], alpha }))],
   ["truth", "true boundary", lineKey({ dash: DASHED })],
-  ["noise", "noise Λ", ellipseKey()],
+  ["noise", "noise covariance Λ", ellipseKey()],
 ];

@@ -69,10 +69,11 @@ function lossCurve(pen, outer, { state, solved: { path, least }, numbers }) {
 }
 
 /** @param {Pen} pen @param {Box} outer @param {Shown} frame */
-function matrices(pen, outer, { solved, numbers }) {
+function matrices(pen, outer, { state, solved, numbers }) {
   /** @type {[string, Matrix, string][]} */
-  const all = [["W", numbers.W, pen.symbols.W], ["W*", solved.W, pen.symbols.W], ["cΛ⁻¹", numbers.ideal, pen.symbols.noise]];
-  const named = pen.parts.has("ideal") ? all : all.slice(0, 1);
+  const named = [["W", numbers.W, pen.symbols.W]];
+  if (pen.parts.has("best")) named.push(["W*", solved.W, pen.symbols.W]);
+  if (pen.parts.has("ideal")) named.push([`${pen.parts.has("best") ? "c" : state.c}Λ⁻¹`, numbers.ideal, pen.symbols.noise]);
   const box = named.length > 1 ? outer : pen.titled(outer, "The weights");
   const across = box.w > 1.6 * box.h;
   const [w, h] = across ? [box.w / named.length - 12, box.h - 22] : [box.w - 48, box.h / named.length - 8];
@@ -85,6 +86,7 @@ function matrices(pen, outer, { solved, numbers }) {
     else pen.text(name, x - 5, y + tall, { bold: true, align: "right", colour, size: 13 });
     matrix.flat().forEach((entry, cell) => {
       const here = { x: x + (cell % 2) * wide, y: y + (cell >> 1) * tall, w: wide - 1, h: tall - 1 };
+      pen.rect(here, { fill: pen.paper });
       pen.rect(here, { fill: entry > 0 ? RED : BLUE, alpha: 0.04 + 0.5 * Math.min(1, Math.abs(entry) / most) });
       pen.text(fixed(entry), here.x + here.w / 2, here.y + here.h / 2, { align: "center", size: wide > 56 && tall > 30 ? 15 : 12 });
     });
@@ -103,6 +105,7 @@ function gallery(pen, outer, { state, numbers, zoom }) {
     const means = range(state.c).map(() => apply(root, polar(radius, 2 * Math.PI * random.uniform())));
     const task = { root, means, covariance: state.covariance, shares: means.map(() => 1 / state.c) };
     const plane = new Plane(pen, { x: box.x + (at % columns) * w, y: box.y + Math.floor(at / columns) * h, w: w - 4, h: h - 4 }, zoom);
+    plane.unit *= 0.8;
     plane.draw(() => plane.examples(examplesOf(task, Math.min(state.N, 100), seed), 2));
   }
 }
@@ -132,6 +135,7 @@ export const view = {
     ...PLANE_LEGEND,
     ["links", "votes for", lineKey({ stroke: CLASS_COLOURS[0], width: 3 })],
     ["links", "votes against", lineKey({ stroke: CLASS_COLOURS[0], width: 3, dash: [3, 4] })],
+    ["links", "origin", (pen, x, y) => pen.text("+", x, y, { align: "center", size: 17 })],
     ["lda", "LDA's boundary", lineKey(LDA)],
     ["loss", "least possible loss", lineKey((pen) => ({ stroke: pen.symbols.W, dash: DOTTED }))],
   ],
