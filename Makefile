@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+# Two workers with one thread each are faster than one with two, and far faster than two with two.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
 
 .PHONY: book test test-wheel quick lab homework bench bench-explorers bench-language bench-recipe bench-tables bench-verdicts clean lock lint-js
 
@@ -12,7 +14,7 @@ quick: $(READY)  ## lint, types and unit tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q --ignore=tests/book --ignore=tests/slow --ignore=tests/wheel
+	$(PYTEST) --dist worksteal --ignore=tests/book --ignore=tests/slow --ignore=tests/wheel
 
 lint-js:  ## needs npm
 	npm ci --silent
@@ -20,10 +22,10 @@ lint-js:  ## needs npm
 	npx tsc
 
 test: quick lint-js  ## everything but the wheel
-	$(BIN)/pytest -q -n 2 --dist loadgroup tests/slow
-	$(BIN)/pytest -q --nbval-lax --nbval-current-env book/*.ipynb
+	$(PYTEST) --dist loadgroup tests/slow
+	$(PYTEST) --dist loadscope --nbval-lax --nbval-current-env book/*.ipynb
 	$(MAKE) book
-	$(BIN)/pytest -q tests/book
+	$(PYTEST) --dist worksteal tests/book
 
 test-wheel: $(READY)  ## install the wheel in a new environment, and use it there
 	$(BIN)/pytest -q tests/wheel

@@ -15,6 +15,8 @@ import nbformat
 from lab import find_browser, lab_server, run_all, scroll_to
 from playwright.sync_api import Locator, Page, sync_playwright
 
+from gmicl.widgets._settings import rows
+
 ROOT = Path(__file__).parents[1]
 WATCH = """(image) => {
   window.delay = new Promise((done) => document.addEventListener("keydown", (key) =>
@@ -95,9 +97,12 @@ def in_lab(page: Page, address: str, names: list[str]) -> None:
 def playground(page: Page, chapter: str, view: str) -> None:
     """Time the frames of a drag of Λ, which also trains, and then how soon the model settles."""
     site = (ROOT / "_build/html/book" / f"{chapter}.html").as_uri()
-    largest = {"M": 100, "c": 4} if view == "deep" else {"N": 10000, "M": 10000, "c": 10}
+    ranges = {name: row["range"] for name, row in rows(view).items() if name in "NMc"}
+    largest = {name: high for name, (_, high) in ranges.items()}
     for title, settings in (("at the start", {}), ("largest", largest)):
-        query = "&".join(f"{view}.{name}={value}" for name, value in settings.items())
+        query = "&".join(
+            f"{view}.{name}={value}" for name, value in ({"tour": 0} | settings).items()
+        )
         page.goto(f"{site}?{query}#playground-{view}")
         page.evaluate("window.MathJax.startup.promise")
         root = page.locator(f"#playground-{view}")
@@ -111,7 +116,7 @@ def playground(page: Page, chapter: str, view: str) -> None:
             page.mouse.move(box["x"] + shift, box["y"] - shift, steps=50)
         page.mouse.up()
         times = sorted(page.evaluate("window.frames_ms"))
-        settling = [root.evaluate(SETTLE, {"N": N, "seed": N}) for N in (7, 300, 9000)]
+        settling = [root.evaluate(SETTLE, {"covariance": [[v, 0], [0, 1]]}) for v in (1, 2, 3)]
         print(
             f"  {view:<12} {title:<13} median {statistics.median(times):4.1f} ms, 99% "
             f"{times[int(0.99 * len(times))]:4.1f} ms; settles in {max(settling):.0f} ms"

@@ -19,7 +19,6 @@ from screens import LAPTOP
 from gmicl.widgets import playground
 
 SITE = Path(__file__).parents[2] / "_build" / "html"
-AXE = "axe-core@4.14.1"
 
 
 def unavailable(reason):
@@ -125,16 +124,11 @@ def visit(browser, site):
 
 
 @pytest.fixture(scope="session")
-def axe(site_folder):
-    """The source of axe-core, from npm."""
-    folder = site_folder.parent / AXE
-    script = folder / "node_modules/axe-core/axe.min.js"
+def axe():
+    """The source of axe-core."""
+    script = SITE.parents[1] / "node_modules/axe-core/axe.min.js"
     if not script.exists():
-        if (npm := shutil.which("npm")) is None:
-            unavailable("the accessibility tests need npm, to fetch axe-core")
-        subprocess.run(
-            [npm, "install", "--silent", "--no-save", "--prefix", folder, AXE], check=True
-        )
+        unavailable("the accessibility tests need axe-core; run npm ci")
     return script.read_text("utf-8")
 
 

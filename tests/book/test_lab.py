@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from figures import scene
 from lab import NOTEBOOK, lab_server, run_all, scroll_to
 from playwright.sync_api import expect
 
@@ -83,18 +84,21 @@ def assert_python_comes_to(page, expression, value):
 
 def test_the_playground_is_shared_with_python_and_leaves_a_still(page, address):
     assert run_all(page, address("index.ipynb")) == []
-    scroll_to(page, "playground(")
     root = page.locator(".gmicl-playground")
+    scroll_to(page, "playground(")
     expect(root).to_have_attribute("aria-busy", "false")
     expect(page.locator(".gmicl-asleep")).to_be_hidden()
+    root.get_by_role("button", name="Next").click()
+    expect(root.locator(".gmicl-step math")).to_be_visible()
+    root.get_by_role("button", name="Leave the tour").click()
+    expect(root).to_have_attribute("aria-busy", "false")
     before = python(page, "print(live.task.means[0, 0].tolist())")
     root.get_by_role("button", name="Mean 1:").hover()
     page.mouse.down()
     box = root.locator("canvas").bounding_box()
     page.mouse.move(box["x"] + 300, box["y"] + 220, steps=4)
     page.mouse.up()
-    page.wait_for_function("(root) => !root.playground.stale", arg=root.element_handle())
-    shown = root.evaluate("(root) => root.playground.frame.scene.task.means[0]")
+    shown = scene(root)["task"]["means"][0]
     assert json.loads(before) != pytest.approx(shown)
     assert_python_comes_to(page, "live.task.means[0, 0].tolist()", pytest.approx(shown))
 
@@ -108,13 +112,14 @@ def test_the_playground_is_shared_with_python_and_leaves_a_still(page, address):
     expect(root.get_by_label("Λ: first variance")).to_have_value("3")
     expect(root).to_have_attribute("aria-busy", "false")
     assert root.locator("canvas").screenshot() != picture
-    weight = root.evaluate("(root) => root.playground.solved.W.flat()")
+    weight = root.evaluate("(root) => root.playground.frame.numbers.W.flat()")
     assert_python_comes_to(page, "live.model.weight.flatten().tolist()", weight)
 
     page.evaluate(f"{NOTEBOOK}.context.save().then(() => {NOTEBOOK}.sessionContext.shutdown())")
     page.goto(address("index.ipynb"))
     expect(page.locator(".gmicl-asleep img")).to_be_visible()
     expect(page.get_by_text("To wake it")).to_be_visible()
+    expect(page.locator(".gmicl-asleep li")).to_have_count(12)
     page.wait_for_timeout(3000)
     expect(page.get_by_text("model not found")).to_be_hidden()
 

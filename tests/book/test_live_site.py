@@ -1,0 +1,124 @@
+"""The playgrounds and their tours, in the built site."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from explorers import VIEWS as PAGES
+from figures import link, read, scene, settled
+from playwright.sync_api import expect
+from screens import LAPTOP, PHONE
+from walking import walk
+
+ROOT = Path(__file__).parents[2]
+CHAPTERS = [
+    path.stem
+    for path in sorted(ROOT.glob("book/*.ipynb"))
+    if re.search(r'"(\w+ = )?playground\(', path.read_text("utf-8"))
+]
+TOURED = ["setup", "binary", "multiclass", "experiments", "lda", "beyond"]
+RELEASED = json.loads((ROOT / "tests/released/v2/addresses.json").read_text("utf-8"))
+STILL = {"reduced_motion": "reduce"}
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_every_step_and_every_invitation_is_true(visit, chapter):
+    roots = visit(f"book/{chapter}.html", **LAPTOP, **STILL).locator(".gmicl-playground").all()
+    for root in roots:
+        root.scroll_into_view_if_needed()
+        assert walk(root) == [], root.get_attribute("id")
+    figures = [json.loads(root.get_attribute("data-figure")) for root in roots]
+    assert all(step["check"] for figure in figures for step in figure["tries"])
+    if chapter in ("index", *TOURED):
+        tour = figures[0]["tour"]
+        assert len(tour) in (range(8, 13) if chapter == "index" else range(4, 9))
+        assert sum(bool(step["check"]) for step in tour) >= len(tour) / 2
+
+
+@pytest.mark.parametrize(
+    "options", [{"viewport": {"width": 1366, "height": 768}}, PHONE], ids=["laptop", "phone"]
+)
+def test_the_front_page_opens_on_its_tour(visit, site_folder, options):
+    page = visit("book/index.html", f"{site_folder.as_uri()}/", **options, **STILL)
+    root = settled(page.locator(".gmicl-playground"))
+    expect(page.locator("article pre")).to_have_count(0)
+    forward = root.get_by_role("button", name="Next")
+    place = forward.bounding_box()
+    while True:
+        for part in (forward, root.locator(".gmicl-step")):
+            expect(part).to_be_in_viewport(ratio=1)
+        expect(root.locator("canvas")).to_be_in_viewport(ratio=0.9)
+        assert root.locator("input:visible").count() <= 4
+        assert forward.bounding_box() == place
+        if forward.is_disabled():
+            break
+        page.keyboard.press("ArrowRight")  # which the theme would take to turn the page
+        settled(root)
+    for onward in root.locator(".gmicl-step a").all():
+        assert (site_folder / "book" / onward.get_attribute("href")).is_file()
+
+
+@pytest.mark.parametrize("address", RELEASED)
+def test_a_released_address_shows_what_it_did(visit, address):
+    root = visit(address).locator(f"#{address.split('#')[1]}")
+    then, numbers = RELEASED[address], read(root, "frame.numbers")
+    expect(root.get_by_role("alert", include_hidden=True)).to_be_empty()
+    expect(root.locator(".gmicl-tour")).to_be_hidden()
+    assert len(scene(root)["examples"]) == then["length"]
+    for name in then.keys() - {"length"}:
+        assert numbers[name] == pytest.approx(then[name], abs=1e-9)
+
+
+@pytest.mark.parametrize("options", [LAPTOP, PHONE], ids=["laptop", "phone"])
+@pytest.mark.parametrize("name", PAGES)
+def test_the_picture_stays_in_view_at_both_ends_of_every_slider(visit, name, options):
+    page = visit(f"book/{PAGES[name]}.html{link(name, tour=0)}", **options)
+    root = settled(page.locator(f"#playground-{name}"))
+    header = page.locator(".bd-header-article").bounding_box()
+    for key in ("Home", "End"):
+        for slider in root.locator("input[type=range]").all():
+            slider.evaluate("(s) => s.scrollIntoView({block: 'end'})")
+            slider.press(key)
+            picture, box = root.locator("canvas").bounding_box(), slider.bounding_box()
+            assert picture["y"] >= header["y"] + header["height"] - 1
+            assert picture["y"] + picture["height"] <= box["y"]
+            assert box["y"] + box["height"] <= options["viewport"]["height"] + 1
+            assert box["width"] > 200
+        assert "NaN" not in settled(root).inner_text()
+    assert read(root, "state.M") == (100 if name == "deep" else 10_000)
+
+
+def test_the_picture_follows_the_theme(visit):
+    root = visit("book/index.html", color_scheme="dark").locator(".gmicl-playground")
+    corner = "picture.canvas.getContext('2d').getImageData(0, 0, 1, 1).data[0]"
+    assert read(root, corner) < 50
+    root.page.evaluate("document.documentElement.dataset.theme = 'light'")
+    assert read(root, corner) > 240
+
+
+SMOKE = """(async () => {
+  const until = async (done) => {
+    for (let at = 0; at < 600 && !done(); at++) await new Promise((go) => setTimeout(go, 50));
+    return done();
+  };
+  let changed = 0;
+  await MathJax.startup.promise;
+  for (const root of document.querySelectorAll(".gmicl-playground, .gmicl-explorer")) {
+    const [app, slider] = [root.playground, root.querySelector("[type=range]")];
+    const picture = () => (app ? JSON.stringify(app.frame?.state) : root.querySelector("img").src);
+    await until(picture);
+    const before = picture();
+    slider.value = Number(slider.value) ? 0 : 1;
+    slider.dispatchEvent(new Event("input", {bubbles: true}));
+    changed += await until(() => picture() !== before);
+  }
+  return changed + 100 * document.querySelectorAll(".math:not(:has(mjx-container))").length;
+})()"""
+
+
+def test_the_site_works_in_firefox(firefox, site, site_folder):
+    for chapter in CHAPTERS:
+        text = (site_folder / f"book/{chapter}.html").read_text("utf-8")
+        figures = text.count('class="gmicl-playground"') + text.count('class="gmicl-explorer"')
+        assert firefox(f"{site}book/{chapter}.html", SMOKE) == figures > 0, chapter
