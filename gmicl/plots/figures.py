@@ -179,22 +179,20 @@ def figure3(fig: Figure, results: Results) -> None:
     fig.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
 
 
-def language(fig: Figure, results: Results, over: str = "M") -> None:
-    """The scores of the language models, with bands, and of their rivals, over one setting."""
-    fig.set_size_inches(6.4, 4.2)
-    where = {name: value for name, value in Case()._asdict().items() if name != over}
+def language(fig: Figure, results: Results, over: str = "M", metric: Metric = "error") -> None:
+    """A score of the language models, with bands, and of their rivals, over one setting."""
+    ax, where = fig.subplots(), {k: value for k, value in Case()._asdict().items() if k != over}
     names = dict.fromkeys(row["method"] for row in results.rows if "only" not in row["method"])
-    for ax, metric in zip(fig.subplots(1, 2), ("error", "accuracy"), strict=True):
-        for name, look in looks(names).items():
-            places, scores = results.curve(metric, over, method=name, **where)
-            if name in LANGUAGE_MODELS:
-                band(ax, places, scores, **look)
-            else:
-                ax.plot(places, [each.value for each in scores], **look | {"lw": 1, "ms": 3})
-        if over == "M":
-            log_axes(ax, "x")
-        ax.set(xlabel=SETTINGS[over], ylabel=METRICS[metric], xticks=places)
-    fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    for name, look in looks(names).items():
+        places, scores = results.curve(metric, over, method=name, **where)
+        if name in LANGUAGE_MODELS:
+            band(ax, places, scores, **look)
+        else:
+            ax.plot(places, [each.value for each in scores], **look | {"lw": 1, "ms": 3})
+    if over == "M":
+        log_axes(ax, "x")
+    ax.set(xlabel=SETTINGS[over], ylabel=METRICS[metric], xticks=places)
+    fig.legend(loc="outside right center")
 
 
 def ranking(
@@ -255,7 +253,7 @@ def experiment(fig: Figure, name: str, results: Results | None = None, **view: A
     """Draw an experiment's figure on an empty ``fig``, from the recorded results by default.
 
     The figure of ``"freedom"`` also takes the ``nu`` and the ``length`` to show. That of
-    ``"language"`` takes ``over``, the setting along its axis: ``"M"``, ``"c"`` or ``"tilt"``.
+    ``"language"`` takes a ``metric``, and ``over``: ``"M"``, ``"c"`` or ``"tilt"``.
     """
     FIGURES[_checks.choice("name", name, FIGURES)](fig, results or recorded(name), **view)
 
