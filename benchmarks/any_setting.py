@@ -38,7 +38,8 @@ REACH = """({playground: app}, [changes, test]) => new Promise((finish) => {
   app.view.say = (frame) => {
     if (frame.solved !== before && reached(frame)) {
       app.close();
-      finish((performance.now() - start) / 1000);
+      const {stderr, error, gap} = frame.numbers;
+      finish([(performance.now() - start) / 1000, stderr / (error ?? gap)]);
     }
     return say(frame);
   };
@@ -69,13 +70,13 @@ def opened(browser: Browser, address: str) -> Any:
 
 
 def milestone(browser: Browser, address: str, setting: dict[str, int], test: str) -> list[float]:
-    """The processor's and the clock's seconds from a move to a milestone."""
+    """The processor's and the clock's seconds to a milestone, and the relative error there."""
     root = opened(browser, address)
     before = page_time(browser)
-    clock = root.evaluate(REACH, [setting, test])
+    clock, precision = root.evaluate(REACH, [setting, test])
     used = page_time(browser) - before
     root.page.close()
-    return [used, clock]
+    return [used, clock, precision]
 
 
 def drag(browser: Browser, address: str, setting: dict[str, int], slider: str) -> str:
@@ -122,13 +123,13 @@ def main(browser: Browser, folder: Path) -> None:
                 k: milestone(browser, address[view], setting, v) for k, v in MILESTONES.items()
             }
             print(view, setting)
-            for name, (used, clock) in times.items():
-                print(f"  {name:<14}{used:6.2f} s ({clock:.2f})")
+            for name, (used, clock, precision) in times.items():
+                print(f"  {name:<14}{used:6.2f} s ({clock:.2f}), standard error {precision:.1%}")
             if length == 100:
                 ratio = times["2% error"][0] / in_package(view, setting)
                 print(f"  2% error, with all its curves, takes {ratio:.1f} times the package's")
     for name in ("first answer", "settled"):
-        used, clock = milestone(browser, address["layers"], {"M": 100}, MILESTONES[name])
+        used, clock, _ = milestone(browser, address["layers"], {"M": 100}, MILESTONES[name])
         print(f"layers, {name:<14}{used:6.2f} s ({clock:.2f})")
     for view, slider in (("errors", "M"), ("weights", "N")):
         for d in (20, 64):

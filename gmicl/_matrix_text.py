@@ -1,6 +1,7 @@
 """Find the numbers in a matrix as people type it, or as other programs print it."""
 
 import re
+import unicodedata
 from typing import TypeAlias
 
 Rows: TypeAlias = list[list[float]]
@@ -28,6 +29,7 @@ _POINTS_AND_COMMA = re.compile(r"[-+]?\d+(\.\d{3})*,\d+")
 def readings(text: str) -> tuple[Rows, Rows | None]:
     """The rows with commas read as separators, and as decimal marks if they may be those."""
     text = text.replace("−", "-").strip("\ufeff")
+    text = re.sub("[\uff01-\uff5e]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
     for pattern, cause in _REFUSED.items():
         if re.search(pattern, text):
             raise ValueError(f"covariance has {cause}")

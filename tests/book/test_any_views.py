@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from figures import change, link, read, settled, write_page
+from figures import change, drag, handle, link, read, settled, write_page
 
 import gmicl
 from gmicl import Estimate, covariance
@@ -204,6 +204,14 @@ def test_a_pinned_curve_stays_in_the_picture_the_link_and_the_data(opened):
     assert own["error"] == pytest.approx(said(fresh, "error is").value, abs=own["stderr"])
     pinned = [point["estimate"]["value"] for point in before]
     assert table.loc["pinned"].loc[2, 10]["error"].tolist() == pytest.approx(pinned)
+
+
+def test_the_readers_point_follows_a_drag_and_the_arrow_keys(opened):
+    root = opened("errors", M=1)
+    handle(settled(root), "M").press("ArrowRight")
+    assert read(root, "state.M") == 2
+    drag(root, "M", [300, 40])
+    assert 100 < read(root, "frame.state.M") < 1000
 
 
 def test_a_pasted_matrix_sets_d_and_a_bad_one_changes_nothing(opened):

@@ -80,7 +80,9 @@ export class Chart {
       if (!estimate) return;
       const { strength } = pen;
       const flipped = at[0] > box.x + box.w - 120;
-      const beside = [at[0] + (flipped ? -9 : 9), at[1] + (at[1] < box.y + 18 ? 16 : -13)];
+      // The curves fall to the right, which leaves room above on that side and below on the other.
+      const below = at[1] < box.y + 18 || (flipped && at[1] < box.y + box.h - 22);
+      const beside = [at[0] + (flipped ? -9 : 9), at[1] + (below ? 14 : -13)];
       pen.text(estimateText(estimate), beside[0], beside[1], { align: flipped ? "right" : "left", bold: true, halo: true });
       const draw = () => pen.marks([at], 0, 6, { fill, stroke: pen.ink, width: 1.5, alpha: strength });
       const reach = { x: box.x - 10, y: box.y - 10, w: box.w + 20, h: box.h + 20 };
@@ -88,7 +90,7 @@ export class Chart {
     });
   }
 
-  /** Say why something is missing. @param {string} words */
+  /** Write in the corner that falling curves leave empty. @param {string} words */
   note(words) {
     const { pen, box } = this;
     pen.wrap(words, box.w - 12).reverse().forEach((line, at) => pen.text(line, box.x + 6, box.y + box.h - 10 - 15 * at, { halo: true }));

@@ -129,6 +129,7 @@ function chosenReading(text, dim, built) {
  */
 function readings(typed) {
   let text = typed.replaceAll("−", "-").replaceAll("\ufeff", "");
+  text = text.replace(/[！-～]/g, (wide) => wide.normalize("NFKC"));
   for (const [pattern, cause] of REFUSED) if (pattern.test(text)) throw new Error(`Λ has ${cause}`);
   text = text.replace(AROUND, "");
   const factor = numberIn(FACTOR.exec(text)?.[1] ?? "1");

@@ -13,6 +13,7 @@ import { picked } from "../page/state.js";
 /** @typedef {ReturnType<typeof errorCurves> extends Generator<infer Found> ? NonNullable<Found> & {W?: Matrix} : never} Solved */
 /** @typedef {Frame<Solved, ReturnType<typeof compute>>} Shown */
 
+const GREY = "#8A8A8A";
 /** In the legend's order. The first is drawn on top. @type {[keyof Solved["curves"], string, Style][]} */
 const CURVES = [
   ["layer", "the trained layer", { stroke: BLUE, width: 2.6 }],
@@ -20,7 +21,7 @@ const CURVES = [
   ["prediction", "our prediction", { stroke: RED, width: 2, dash: DOTTED }],
   ["lda", "LDA", { stroke: PINK, width: 1.8 }],
   ["known", "LDA, Λ known", { stroke: PINK, width: 1.4, dash: [8, 3, 2, 3] }],
-  ["pinned", "pinned", { stroke: "#8A8A8A", width: 2.6 }],
+  ["pinned", "pinned", { stroke: GREY, width: 2.6 }],
 ];
 
 /** @param {State} state */
@@ -72,17 +73,15 @@ function curves(pen, outer, { state, solved }) {
   const label = against === "M" ? "M, examples in the prompt" : "N, examples in training";
   const chart = new Chart(pen, pen.titled(outer, title), label, [1, against === "M" ? 1e-3 : 1e-2, ...values.filter((value) => value < 1)]);
   for (const [name, , style] of CURVES.toReversed()) pen.part(name, () => chart.curve(solved.curves[name], style));
-  pen.part("pinned", () => {
-    if (!pinned) return;
-    const { x, y, w } = chart.box;
-    if (own.pinned) pen.marks([chart.place(pinned[against], own.pinned.value)], 0, 4.5, { fill: "#8A8A8A" });
-    const lines = pen.wrap(`pinned: ${pinnedWords(state)}`, 0.6 * w);
-    lines.forEach((line, at) => pen.text(line, x + w, y + 10 + 15 * at, { align: "right", halo: true }));
-  });
+  pen.part("pinned", () => own.pinned && pen.marks([chart.place(pinned[against], own.pinned.value)], 0, 4.5, { fill: GREY }));
   chart.ownPoint(against, state[against], own.layer, BLUE);
   const broken = CURVES.some(([name]) => pen.parts.has(name) && solved.curves[name].some(({ estimate }) => estimate === null));
-  if (!solved.delta) chart.note("W* cannot be solved: the classes hardly overlap.");
-  else if (broken) chart.note("Where a curve is missing, mistakes are too rare to measure.");
+  const notes = [
+    pinned && pen.parts.has("pinned") && `Pinned: ${pinnedWords(state)}.`,
+    !solved.delta && "W* cannot be solved: the classes hardly overlap.",
+    broken && "Where a curve is missing, mistakes are too rare to measure.",
+  ];
+  chart.note(notes.filter(Boolean).join(" "));
 }
 
 /** @param {Shown} frame */

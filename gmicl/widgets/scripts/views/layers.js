@@ -91,7 +91,7 @@ function bars(pen, outer, { solved: { errors, prompts } }) {
 /** @param {Shown} frame */
 function say({ state, solved: { errors } }) {
   const { value, stderr } = errors.lead;
-  const verdict = Math.abs(value) < 2 * stderr ? "Neither is clearly ahead" : value > 0 ? "Three layers are ahead" : "One layer is ahead";
+  const verdict = Math.abs(value) < 3 * stderr ? "Neither is clearly ahead" : value > 0 ? "Three layers are ahead" : "One layer is ahead";
   return (
     `At d = 20 the three layers' error is ${estimateText(errors.deep)}, and the paper's layer has ${estimateText(errors.layer)}. ${verdict}.` +
     (state.c === 3 ? "" : ` With c = ${state.c}, only N = 100 was trained.`)

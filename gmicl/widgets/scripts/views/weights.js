@@ -50,14 +50,18 @@ function heatmap(pen, outer, title, colour, matrix, most) {
   shades.forEach((corners, at) => {
     if (at === SHADES) return;
     pen.context.beginPath();
-    for (const [x, y] of corners) pen.context.rect(x, y, cell, cell);
+    for (const corner of corners) {
+      // On whole pixels, or small cells of opposite signs would blend.
+      const [x, y, right, bottom] = [...corner, corner[0] + cell, corner[1] + cell].map(Math.round);
+      pen.context.rect(x, y, right - x, bottom - y);
+    }
     pen.paint({ fill: at > SHADES ? RED : BLUE, alpha: ((written ? 0.6 : 1) * Math.abs(at - SHADES)) / SHADES });
   });
   const style = /** @type {const} */ ({ align: "center", size: Math.min(15, 4 + cell / 4.5), most: cell - 2 });
   /** @param {number} entry */
   const text = (entry) => (Math.abs(entry) < 1e-3 * own ? "0" : short(Number(entry.toPrecision(cell > 45 ? 3 : 2))));
   if (written) matrix.forEach((row, i) => row.forEach((entry, j) => pen.text(text(entry), box.x + (j + 0.5) * cell, box.y + (i + 0.5) * cell, style)));
-  pen.text(`largest size ${short(own)}`, middle, box.y + side + 10, { align: "center", size: 11, most: outer.w });
+  pen.text(`max |entry| ${short(own)}`, middle, box.y + side + 10, { align: "center", size: 11, most: outer.w });
 }
 
 /** @param {Pen} pen @param {Box} outer @param {Shown} frame */

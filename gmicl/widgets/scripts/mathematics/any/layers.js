@@ -18,7 +18,7 @@ import { Tally, inferenceError, precise } from "./tally.js";
 
 const QUERIES = 48;
 const DOTTED = 8; // queries of each prompt that give dots
-const FEWEST = 5; // prompts before a first answer
+const STAGE = 5; // prompts between answers
 const ENOUGH = 50; // prompts that give dots, and before the standard error is trusted to end the work
 const MOST = 160;
 const TOLERANCE = 0.06;
@@ -102,8 +102,12 @@ export function layerComparison(models, test) {
         return error;
       });
       lead.add(ofLayer - ofDeep);
+      if (count % STAGE) {
+        yield;
+        continue;
+      }
       const errors = { layer: tallies.layer.mean(), deep: tallies.deep.mean(), lead: lead.mean() };
-      yield count < FEWEST ? undefined : { errors, dots: { ...dots }, prompts: count };
+      yield { errors, dots: { ...dots }, prompts: count };
       if (count >= ENOUGH && precise([errors.layer, errors.deep], TOLERANCE)) return;
     }
   });
