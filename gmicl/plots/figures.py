@@ -188,7 +188,8 @@ def language(fig: Figure, results: Results, over: str = "M", metric: Metric = "e
         if name in LANGUAGE_MODELS:
             band(ax, places, scores, **look)
         else:
-            ax.plot(places, [each.value for each in scores], **look | {"lw": 1, "ms": 3})
+            look.update(lw=1, ms=3)
+            ax.plot(places, [each.value for each in scores], **look)
     if over == "M":
         log_axes(ax, "x")
     ax.set(xlabel=SETTINGS[over], ylabel=METRICS[metric], xticks=places)
