@@ -21,6 +21,7 @@ sphinx:
     gmicl_execute: book/_ext
     gmicl_links: book/_ext
     gmicl_publish: book/_ext
+    gmicl_reference: book/_ext
     gmicl_site: book/_ext
   config:
     nb_execution_raise_on_error: true  # or a rebuild after a failure would succeed

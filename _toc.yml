@@ -27,6 +27,7 @@ parts:
       - file: book/map
       - file: book/notation
       - file: book/api
+      - file: book/live
       - file: book/commands
       - file: book/formats
       - file: book/methods

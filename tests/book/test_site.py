@@ -218,17 +218,21 @@ def test_the_site_stays_small_and_keeps_the_solution_out(site_folder):
     assert "NotImplementedError" in (site_folder / "_static/homework.ipynb").read_text("utf-8")
 
 
-def test_the_teaching_links_name_real_controls_and_values(site_folder):
+@pytest.mark.parametrize("page", ["teaching.html", "ten-minutes.html"])
+def test_links_to_figures_name_real_steps_controls_and_values(site_folder, page):
     def soup(name):
         return parsed(site_folder / "book" / name)
 
-    links = [urlsplit(a["href"]) for a in soup("teaching.html").select('article a[href*="?"]')]
+    links = [urlsplit(a["href"]) for a in soup(page).select('article a[href*="?"]')]
     assert links
     for link in links:
         for key, value in parse_qsl(link.query):
             explorer, name = key.split(".")
             if playground := soup(link.path).select_one(f"#playground-{explorer}"):
                 figure = json.loads(playground["data-figure"])
+                if name == "tour":
+                    assert 0 <= int(value) <= len(figure["tour"])
+                    continue
                 assert name in figure["rows"]
                 changed(figure["view"], figure["start"], {name: json.loads(value)})
                 continue

@@ -3,12 +3,17 @@
 import ast
 import re
 from pathlib import Path
+from typing import get_args
 
+import gmicl_reference
 import nbformat
 import pytest
 
+from gmicl.widgets.figure import Playground, View
+
 BOOK = Path(__file__).parents[2] / "book"
 CHAPTERS = {path.stem: nbformat.read(path, 4) for path in sorted(BOOK.glob("*.ipynb"))}
+PAGES = {path.name: path.read_text("utf-8") for path in BOOK.glob("*.md")}
 SOLUTIONS = {
     f"{name}-{number}": code
     for name, notebook in CHAPTERS.items()
@@ -30,6 +35,22 @@ def test_solutions_pass_their_own_assertions(name):
     exec(SOLUTIONS[name], {})
 
 
+@pytest.mark.parametrize("name", ["live.md", "teaching.md"])
+def test_the_examples_of_live_figures_run_as_pasted(name):
+    (code,) = re.findall(r"```python\n(.*?)```", PAGES[name], re.DOTALL)
+    exec(code, scope := {})
+    assert isinstance(scope["live"], Playground)
+
+
+def test_the_page_of_live_figures_gets_each_views_own_ranges():
+    gmicl_reference.fill_tables(None, "book/live", source := [PAGES["live.md"]])
+    sections = dict(each.split("\n", 1) for each in source[0].split("\n### ")[1:])
+    assert list(sections) == list(get_args(View))
+    assert "`50` | 1 to 100 |" in sections["deep"]
+    assert "`100` | 1 to 1,000,000 |" in sections["errors"]
+    assert all(f"\n| `{view}` |" in PAGES["live.md"] for view in sections)
+
+
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_chapters_say_how_to_start_and_check_by_claim(name):
     first, *cells = CHAPTERS[name].cells
@@ -45,7 +66,7 @@ def test_links_to_sections_use_jupyterlabs_anchors():
         f"{name}.ipynb": "\n".join(c.source for c in nb.cells if "Step(" not in c.source)
         for name, nb in CHAPTERS.items()
     }
-    texts |= {path.name: path.read_text("utf-8") for path in BOOK.glob("*.md")}
+    texts |= {name: re.sub(r"(?s)(`+).*?\1", "", text) for name, text in PAGES.items()}
     links = [
         (target or name, anchor)
         for name, text in texts.items()
