@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from gmicl.models.predicting import unwrapped
 
-_NOT_OWN = {*dir(nn.Module()), "training_record", "recipe"} - {"training"}
+_COMPILED = ("_is_torch_compile", "torchdynamo_force_dynamic")  # torch.compile's marks
+_NOT_OWN = {*dir(nn.Module()), *_COMPILED, "training_record", "recipe"} - {"training"}
 
 
 def holders(model: nn.Module, source: object) -> dict[str, Any]:

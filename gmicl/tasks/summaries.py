@@ -97,7 +97,8 @@ class ClassSums(Summary):
         # Counts come last, because they use a varying amount of the stream.
         counts = class_counts(stream.rng, length, tasks._shares, len(noise))
         share = (counts[..., None] / length).to(noise)
-        return (noise.mul_((share / length).sqrt()).addcmul_(share, tasks._means.to(noise)),)
+        noise *= (share / length).sqrt()
+        return (noise.addcmul_(share, tasks._means.to(noise)),)
 
     def chunk_size(self, length: int, queries: int, dim: int, classes: int) -> int:
         return max(1, 2**17 // ((classes + queries) * max(dim, classes)))

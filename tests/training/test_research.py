@@ -112,7 +112,9 @@ def test_every_model_trains_predicts_and_traces_in_mixed_precision(kind):
 def test_wrappers_are_seen_through(wrap, tmp_path):
     model = deep()
     wrapped = wrap(model)
-    train(wrapped, PRIOR, 5, steps=2)
+    train(wrapped, PRIOR, 5, steps=2, checkpoint=tmp_path / "run")
+    train(bare := deep(), PRIOR, 5, steps=2, checkpoint=tmp_path / "run")
+    assert same_weights(bare, model)
     assert model.scale > 0
     assert (model.training_record[0]["optimizer"], model.training_record[0]["queries"]) == (
         "muon",
