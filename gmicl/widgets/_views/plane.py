@@ -181,7 +181,7 @@ class Deep(Plane):
 
     def draw(self, fig: Figure) -> None:
         """Draw the still."""
-        axes, noise = fig.subplot_mosaic("DR\nFT"), self.task.covariance
+        axes, noise = fig.subplot_mosaic("RTDF"), self.task.covariance
         self._reader(axes["D"], "3 softmax layers")
         self._reader(axes["R"], "1 layer, round", self._tuned(noise.det().sqrt() * torch.eye(2)))
         self._reader(axes["T"], "1 layer, told Λ", self._tuned(noise))
