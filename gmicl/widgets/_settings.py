@@ -78,6 +78,8 @@ def _checked(name: str, row: dict[str, Any], value: Any, view: str) -> Any:
             )
         return read.tolist()
     if row["kind"] == "edits":
+        if not isinstance(value, Mapping):
+            raise TypeError(f"{name} must map ids to [x, y, label] or to None, got {value!r}")
         return {
             str(_checks.integer("an example's id", int(key), 0)): edit
             and [

@@ -49,7 +49,7 @@ def write_page(path, *playgrounds):
 
 def link(name, **state):
     query = urlencode({f"{name}.{key}": json.dumps(value) for key, value in state.items()})
-    return f"?{query}#playground-{name}"
+    return f"{query and '?'}{query}#playground-{name}"
 
 
 def settled(root):
