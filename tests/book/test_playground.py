@@ -351,16 +351,16 @@ def test_a_result_is_only_drawn_with_the_state_that_it_belongs_to(view):
     seen = root.evaluate(
         """async ({playground: app}) => {
           const frames = [];
-          for (let at = 0; at < 40; at++) {
-            app.change({covariance: [[1 + at / 2, 0], [0, 1]], c: 2 + (at % 5)});
+          for (let at = 0; at < 5000 && new Set(frames).size < 5; at++) {
+            app.change({covariance: [[1 + (at % 41) / 2, 0], [0, 1]], c: 2 + (at % 5)});
             await new Promise(requestAnimationFrame);
             frames.push(app.frame.numbers.scale);
           }
           return frames;
         }"""
     )
-    assert len(set(seen)) > 1
-    assert seen == pytest.approx([1] * 40, abs=0.08)
+    assert len(set(seen)) == 5
+    assert seen == pytest.approx([1] * len(seen), abs=0.08)
 
 
 def test_a_figure_that_is_settled_hidden_or_closed_asks_for_no_frames(view):

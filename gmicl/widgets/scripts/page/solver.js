@@ -1,12 +1,12 @@
 // The page's side of a view's slow work. The worker does nothing unless it is asked for a slice.
 import { picked, same } from "./state.js";
 
-// A job has this long for its first result before a newer one replaces it, so that the picture
-// follows a long drag.
+// A job has this long for its first result before a newer one replaces it. The next then has twice
+// as long, so that the picture follows a long drag even on a slow machine.
 const PATIENCE_MS = 250;
 const UNSEEN_MS = 400; // a figure that is off screen refines for no longer
 
-/** @typedef {{state: State, started: number, answered?: boolean, done?: boolean}} Job */
+/** @typedef {{state: State, started: number, patience: number, answered?: boolean, done?: boolean}} Job */
 
 export class Solver {
   /** The newest result, with the settings that it belongs to. @type {{job: Job, solved: any} | undefined} */
@@ -50,11 +50,11 @@ export class Solver {
     const { job, wanted } = this;
     if (this.waiting || !this.busy) return;
     const age = performance.now() - (job?.started ?? 0);
-    const replace = !job || (!same(job.state, wanted) && (job.answered || job.done || age > PATIENCE_MS));
+    const replace = !job || (!same(job.state, wanted) && (job.answered || job.done || age > job.patience));
     if (!replace && job.answered && !this.visible && age > UNSEEN_MS) return;
     this.waiting = true;
     if (!replace) return this.worker.postMessage({});
-    this.job = { state: wanted, started: performance.now() };
+    this.job = { state: wanted, started: performance.now(), patience: job && !job.answered && !job.done ? 2 * job.patience : PATIENCE_MS };
     const name = this.view.asset?.(wanted);
     try {
       const asset = name && !this.sent.has(name) ? await this.host.asset(name) : undefined;
