@@ -69,13 +69,12 @@ def _cells(text: str) -> list[list[str]]:
     """Rows of words. A comma between two digits stays inside its word."""
     lines = [line.strip().rstrip(";") for line in text.splitlines() if line.strip()]
     text = "\n".join(lines)
+    wraps = re.fullmatch(r"\(?\[[^\];\n]{55,}\n[^\];]*\]\)?", text)
     if re.search(r"\[\s*\[", text):  # the brackets end the rows, and lines may wrap
         rows = re.split(r"[;\]]", text)
     elif len(lines) > 1 and all(line.count(";") == len(lines) - 1 for line in lines):
         rows = [line.replace(";", " ") for line in lines]  # a spreadsheet's CSV
-    elif re.fullmatch(r"\(?\[[^\];\n]{55,}\n[^\];]*\]\)?", text) and len(lines[0].split()) != len(
-        lines
-    ):
+    elif wraps and len(lines[0].split()) != len(lines):
         rows = [text]  # one long row that has wrapped
     else:
         rows = re.split(r"[;\n\])]", text)

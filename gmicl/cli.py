@@ -7,6 +7,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NoReturn
 
 import gmicl
@@ -47,8 +48,9 @@ def parser() -> Parser:
     top = Parser(prog="gmicl", description=gmicl.__doc__, allow_abbrev=False)
     top.add_argument("--version", action="version", version=gmicl.__version__)
     commands = top.add_subparsers(dest="command", required=True)
+    command = partial(commands.add_parser, allow_abbrev=False)
 
-    sub = commands.add_parser("check", help="measure the paper's claims", allow_abbrev=False)
+    sub = command("check", help="measure the paper's claims")
     sub.add_argument("--seed", type=whole(0), default=0, help="default: 0")
     sub.add_argument(
         "--dim", type=whole(2), default=20, help="the dimension d, up to 50; default: 20"
@@ -59,9 +61,7 @@ def parser() -> Parser:
     sub.add_argument("--json", action="store_true", help="print JSON in place of the table")
     sub.set_defaults(run=check)
 
-    sub = commands.add_parser(
-        "reproduce", help="run recorded experiments again", allow_abbrev=False
-    )
+    sub = command("reproduce", help="run recorded experiments again")
     sub.add_argument(
         "names",
         nargs="*",
@@ -83,7 +83,7 @@ def parser() -> Parser:
     sub.add_argument("--ship", action="store_true", help="also replace the package's own record")
     sub.set_defaults(run=reproduce)
 
-    sub = commands.add_parser("init", help="copy the book to a new folder", allow_abbrev=False)
+    sub = command("init", help="copy the book to a new folder")
     sub.add_argument("folder", metavar="DIR", help="a folder that is empty or does not exist")
     sub.set_defaults(run=init)
     return top
@@ -105,9 +105,8 @@ def check(options: argparse.Namespace) -> int:
             for each in finding.criteria:
                 mark = "ok" if each.met else "caveat" if each.caveat else "MISSED"
                 print(f"    {each.name:<48} {each.figure:<24} {each.wanted:<13} {mark}")
-            for caveat in dict.fromkeys(
-                c.caveat for c in finding.criteria if c.caveat and not c.met
-            ):
+            caveats = (c.caveat for c in finding.criteria if c.caveat and not c.met)
+            for caveat in dict.fromkeys(caveats):
                 print(f"    Caveat: {caveat}.")
         tally = Counter(finding.verdict for finding in findings)
         print("\n" + "; ".join(f"{verdict}: {count}" for verdict, count in tally.items()))

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import torch
 from jaxtyping import Float
@@ -73,10 +73,8 @@ def inference_error(probs: Array, posterior: Array) -> Float[Tensor, "..."]:
     """
     if posterior is None:
         raise TypeError("posterior is None: these prompts have no true probabilities")
-    probs, truth = (
-        _checks.probabilities("probs", probs),
-        _checks.probabilities("posterior", posterior),
-    )
+    probs = _checks.probabilities("probs", probs)
+    truth = _checks.probabilities("posterior", posterior)
     if probs.shape != truth.shape:
         raise ValueError(
             f"probs has the shape {tuple(probs.shape)}, but posterior has {tuple(truth.shape)}"
@@ -167,9 +165,9 @@ def evaluate(
         check_sizes(predictor, sampler.dim, classes)
         batches = (batch for batch, _ in sampler.batches(count, seed, "evaluate", summary))
 
-    wide = (
-        copy.deepcopy(driver.module).cpu().double() if driver and summary is not EXAMPLES else None
-    )
+    wide = None
+    if driver and summary is not EXAMPLES:
+        wide = copy.deepcopy(driver.module).cpu().double()
 
     def scored(batch: Batch) -> dict[str, Tensor]:
         if wide is not None:
@@ -182,13 +180,8 @@ def evaluate(
     with _random.seeded_torch(seed, "evaluate: torch", device), torch.no_grad():
         whole = {name: mean.scalar() for name, mean in tally(map(scored, batches)).items()}
     warn_if_rare(whole, count)
-    return Scores(
-        whole.get("error"),
-        whole.get("total_variation"),
-        whole.get("excess_loss"),
-        whole["log_loss"],
-        whole["accuracy"],
-    )
+    scores: dict[str, Any] = {name: whole.get(name) for name in METRICS}
+    return Scores(**scores)
 
 
 def _slices(prompts: Prompts, classes: int) -> Iterator[Batch]:

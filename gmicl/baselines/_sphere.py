@@ -106,9 +106,8 @@ def _table(dim: int) -> tuple[Tensor, Tensor]:
     bessel = special.ive(order, t)
     small = bessel < 1e-280  # the series serves where the Bessel function underflows
     values = math.lgamma(dim / 2) + order * np.log(2 / t) + np.log(np.where(small, 1, bessel))
-    series = np.log(
-        t[small, None] ** 2 / 4 / np.arange(1, dim + 1) / (order + np.arange(1, dim + 1))
-    )
+    k = np.arange(1, dim + 1)
+    series = np.log(t[small, None] ** 2 / 4 / k / (order + k))
     values[small] = np.logaddexp(0, special.logsumexp(series.cumsum(1), 1)) - t[small]
     table = torch.from_numpy(np.concatenate([[0.0], values]))
     return table, table.diff()

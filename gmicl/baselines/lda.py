@@ -88,15 +88,13 @@ class LDA(Baseline):
         centre = x.mean(1, keepdim=True)  # far from the origin, the logits would cancel badly
         means, query = means - centre, query - centre
         if estimate is not None:
-            means = means * (x != x[:, :1]).any(
-                1, keepdim=True
-            )  # what a constant leaves is rounding
+            varies = (x != x[:, :1]).any(1, keepdim=True)
+            means = means * varies  # what a constant leaves is rounding
             short = x.shape[1] < x.shape[2] + self.classes and not self._shrinkage
             slopes = _solve(estimate, means.mT, standardise=not short)  # (B, d, c)
         else:
-            slopes = (
-                torch.linalg.solve(self._covariance, means.flatten(0, 1).T).T.reshape_as(means).mT
-            )
+            columns = torch.linalg.solve(self._covariance, means.flatten(0, 1).T)
+            slopes = columns.T.reshape_as(means).mT
         shares = members.mean(2) if self._shares is None else self._shares
         offsets = shares.log() - (means * slopes.mT).sum(2) / 2
         return (query @ slopes + offsets[:, None]).softmax(-1)

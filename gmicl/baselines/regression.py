@@ -72,9 +72,8 @@ def _fit(x: Float[Tensor, "B M d"], targets: Tensor, penalty: float) -> Float[Te
     """The weights, with the intercepts last. Each row sums to zero, which leaves c − 1 unknowns."""
     count, _, dim = x.shape
     classes = targets.shape[2]
-    basis: Tensor = torch.linalg.qr(
-        torch.eye(classes).double()[:, 1:] - 1 / classes
-    ).Q  # (c, c − 1)
+    centred = torch.eye(classes).double()[:, 1:] - 1 / classes
+    basis: Tensor = torch.linalg.qr(centred).Q  # (c, c − 1)
     ridge = torch.full((dim, 1), penalty, dtype=torch.float64)
     ridge[-1] = 0
 

@@ -92,9 +92,8 @@ def broken_assumptions(setting: Setting) -> list[Criterion]:
         tasks = ShiftedPrior(prior, shift).sample(4000, setting.seed(shift))
         batch = CLASS_SUMS.draw_from(tasks, long, 4, setting.seed(shift))
         assert batch.posterior is not None
-        probs = sparse_logits(batch.summary[0], setting.weight(2, long).value, batch.query).softmax(
-            -1
-        )
+        weight = setting.weight(2, long).value
+        probs = sparse_logits(batch.summary[0], weight, batch.query).softmax(-1)
         limit = theory.limit_prediction(tasks, batch.query, theory.limit_weight(prior))
         gap, error = (inference_error(probs, other) for other in (limit, batch.posterior))
         worse = ratio(Estimate.mean_of(error), unbroken)

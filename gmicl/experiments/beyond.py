@@ -11,6 +11,7 @@ from gmicl.estimate import Estimate
 from gmicl.experiments.runs import DIM, Measurement, Row, Run, Training, row
 from gmicl.models import LinearTransformer, SoftmaxTransformer, SparseTransformer
 from gmicl.models.recipe import Recipe
+from gmicl.models.shipped import ModelName
 from gmicl.tasks import WishartPrior
 
 FREEDOM, LAYERS = 40, 6  # of the models that are shipped
@@ -116,15 +117,9 @@ def depth(quick: bool) -> list[Run]:
 
 def freedom(quick: bool) -> list[Run]:
     """The paper's layer and six linear layers, trained and tested at each ν and length."""
+    pair: tuple[ModelName, ...] = ("sparse", "linear")
     return [
-        _measured(
-            [
-                OnWishart(model, 3, length, "wishart", 0, quick, nu)
-                for model in ("sparse", "linear")
-            ],
-            length,
-            2000,
-        )
+        _measured([OnWishart(m, 3, length, "wishart", 0, quick, nu) for m in pair], length, 2000)
         for nu in ((FREEDOM, SHARED) if quick else (25, FREEDOM, 100, 400, SHARED))
         for length in ((100, 20) if quick else (1000, 300, 100, 50, 20))
     ]
@@ -132,12 +127,9 @@ def freedom(quick: bool) -> list[Run]:
 
 def plane(quick: bool) -> list[Run]:
     """The playground's models, at d = 2."""
+    pair: tuple[ModelName, ...] = ("softmax", "sparse")
     return [
-        _measured(
-            [OnWishart(model, classes, 100, "plane", 0, quick) for model in ("softmax", "sparse")],
-            length,
-            2000,
-        )
+        _measured([OnWishart(m, classes, 100, "plane", 0, quick) for m in pair], length, 2000)
         for classes in ((2,) if quick else (2, 3, 4))
         for length in ((3, 30) if quick else (3, 10, 30, 100))
     ]

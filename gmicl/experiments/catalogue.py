@@ -13,6 +13,7 @@ SEEDS = (0, 1, 2)
 LENGTHS = [10, 20, 50, 100, 200, 500, 1000]
 ENDLESS = 10**15  # a test length at which only the error from training is left
 TRAINED = [(3, 100), (3, 200), (3, 50), (3, 20), (2, 100), (5, 100), (10, 100)]  # (c, N)
+UNSHIFTED = [("standard", 0.0)]
 PAIR: tuple[ModelName, ...] = ("softmax", "sparse")
 
 
@@ -60,9 +61,7 @@ def growth(quick: bool) -> list[Run]:
 def figure1(quick: bool) -> list[Run]:
     """The one-layer and 3-layer models over M, N and c, with the theory's prediction."""
     runs: list[Run] = [
-        _scores(
-            Training(model, classes, length, "standard", seed, quick), [("standard", 0.0)], LENGTHS
-        )
+        _scores(Training(model, classes, length, "standard", seed, quick), UNSHIFTED, LENGTHS)
         for seed in SEEDS
         for classes, length in TRAINED
         for model in PAIR
@@ -75,12 +74,11 @@ def figure2(quick: bool) -> list[Run]:
     runs: list[Run] = []
     for seed in SEEDS:
         for model in PAIR:
-            runs.append(_scores(_standard(model, seed, quick), [("standard", 0.0)], LENGTHS))
+            runs.append(_scores(_standard(model, seed, quick), UNSHIFTED, LENGTHS))
             for shift in ("norms", "covariances"):
                 for prior in ("standard", shift):
-                    runs.append(
-                        _scores(_standard(model, seed, quick, prior), [(shift, 1.0)], LENGTHS)
-                    )
+                    training = _standard(model, seed, quick, prior)
+                    runs.append(_scores(training, [(shift, 1.0)], LENGTHS))
         arguments = {"classes": 3, "lengths": LENGTHS, "count": _count(quick), "seed": seed}
         runs.append(Measurement(measures.covariance_rules, arguments))
     return runs

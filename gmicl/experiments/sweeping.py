@@ -133,9 +133,13 @@ class _Point(Measurement):
         return [row(name, _estimate(name, value)) for name, value in found.items()], None
 
 
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def _estimate(name: str, found: Any) -> Estimate[float]:
     parts = (found.value, found.stderr) if isinstance(found, Estimate) else (found, 0.0)
-    value, stderr = (each.tolist() if hasattr(each, "tolist") else each for each in parts)
+    value, stderr = map(_plain, parts)
     if not isinstance(value, Real) or not isinstance(stderr, Real):
         raise TypeError(f"{name!r} must be one number or one Estimate, got {found!r:.80}")
     return Estimate(float(value), float(stderr))
@@ -157,11 +161,9 @@ def _axes(run: object, grid: object) -> dict[str, list[Any]]:
             raise ValueError(
                 f"a setting cannot be named {name!r}, which is a column of the results"
             )
-        given = given.tolist() if hasattr(given, "tolist") else given
+        given = _plain(given)
         several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-        values = [
-            v.tolist() if hasattr(v, "tolist") else v for v in (given if several else [given])
-        ]
+        values = list(map(_plain, given if several else [given]))
         for value in values:
             if not isinstance(value, int | float | str | None) or value != value:
                 raise TypeError(

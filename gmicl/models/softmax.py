@@ -93,7 +93,6 @@ class SoftmaxTransformer(Transformer):
 
     @staticmethod
     def _least_weights(dim: int, classes: int, layers: int, width: int, heads: int) -> int:
-        """A lower bound on the number of weights, known without building the model."""
         return width * (8 * layers * width + dim + classes)
 
     def _embedded(self, x: Tensor, y: Tensor, query: Tensor) -> Float[Tensor, "B M+Q w"]:

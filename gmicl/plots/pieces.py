@@ -73,12 +73,8 @@ def agreement(ax: Axes, truth: Array, predicted: Array, **style: Any) -> None:
     ax.scatter(
         np.asarray(truth), np.asarray(predicted), **{"s": 10, "alpha": 0.65, "lw": 0, **style}
     )
-    ax.set(
-        xlabel="true probability",
-        ylabel="model's probability",
-        xticks=[0, 0.5, 1],
-        yticks=[0, 0.5, 1],
-    )
+    ticks = [0, 0.5, 1]
+    ax.set(xlabel="true probability", ylabel="model's probability", xticks=ticks, yticks=ticks)
 
 
 def table(

@@ -38,9 +38,8 @@ def draw_scenes(prior: TaskPrior, count: int, seed: int) -> Scenes:
     means = prior.sample(count, seed).means / prior.covariance.diagonal().sqrt()
     rng = _random.stream(seed, "scenes")
     first = rng.integers(classes, size=count)
-    other = (
-        first + rng.integers(1, classes, size=count) * (rng.random(count) > ORDINARY)
-    ) % classes
+    offset = rng.integers(1, classes, size=count) * (rng.random(count) > ORDINARY)
+    other = (first + offset) % classes
     rows = torch.arange(count)
     query = (means[rows, first] + means[rows, other]) / 2 + _random.normal(rng, count, prior.dim)
 

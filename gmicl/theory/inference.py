@@ -101,10 +101,9 @@ def binary_error(tasks: Tasks, query: Array, weight: Array, length: int) -> Floa
         lowest = ((length * p).round() - terms // 2).clamp(0, length + 1 - terms)
         n = lowest + torch.arange(terms)
         rest = length - n
-        chance = (n.xlogy(p) + rest.xlogy(1 - p) - (n + 1).lgamma() - (rest + 1).lgamma()).softmax(
-            1
-        )
-        errors.append((chance * _mean_gap((n * high - rest * low) / length, spread, truth)).sum(1))
+        logs = n.xlogy(p) + rest.xlogy(1 - p) - (n + 1).lgamma() - (rest + 1).lgamma()
+        gaps = _mean_gap((n * high - rest * low) / length, spread, truth)
+        errors.append((logs.softmax(1) * gaps).sum(1))
     return torch.cat(errors).view_as(sd)
 
 

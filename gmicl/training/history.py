@@ -59,12 +59,8 @@ class Journal:
         self.done, self.path, self._places = 0, None, {}
         self.losses: list[Any] = []
         self._rates: list[float] = []  # of the steps that the log has yet to get
-        self._steps, self._guessing, self._watched, self._log = (
-            steps,
-            math.log(classes),
-            watched,
-            log,
-        )
+        self._steps, self._watched, self._log = steps, watched, log
+        self._guessing = math.log(classes)
         if watched is not None:
             size = watched().numel()
             points = steps + 1 if steps * size <= _checks.ROOM else max(2, THINNED // size)

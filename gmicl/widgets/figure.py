@@ -45,10 +45,10 @@ class Playground(Shown):
     ) -> None:
         self._view = _checks.choice("view", view, SCENES)
         self._widget: Any = None
-        start = self._changed({name: row["default"] for name, row in rows(view).items()}, settings)
+        defaults = {name: row["default"] for name, row in rows(view).items()}
+        self._start = start = self._changed(defaults, settings)
         self._tour = _tours.resolved(view, tour, start, self._changed, chained=True)
         self._tries = _tours.resolved(view, tries, start, self._changed, chained=False)
-        self._start = start
         self._kept: State = self._tour[0]["state"] | {"tour": 1} if self._tour else start
 
     @property
@@ -121,9 +121,8 @@ class Playground(Shown):
         now, sizes = scene.readings(), rows(view)
         with mpl.rc_context(STYLE):
             scene.draw(fig := Figure((6.4, 3.4), 130, layout="constrained"))
-            fig.supxlabel(
-                ", ".join(f"{k} = {now[k]:,}" for k in "dNMc" if k in sizes), size="small"
-            )
+            caption = ", ".join(f"{k} = {now[k]:,}" for k in "dNMc" if k in sizes)
+            fig.supxlabel(caption, size="small")
             still = export(fig, "png")
         words, steps = str(scene.__doc__), _tours.listed(self._tour, self._tries)
         figure = TABLE["views"][view] | {"view": view, "rows": rows(view), "start": scene.state}

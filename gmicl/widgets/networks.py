@@ -5,11 +5,12 @@ from functools import cache
 from typing import Any
 
 from gmicl.experiments.beyond import wishart
+from gmicl.experiments.catalogue import TRAINED
 from gmicl.models import pretrained
 from gmicl.models.softmax import LABEL_GAIN
 
 CLASSES, LONGEST = (2, 3, 4), 100
-STANDARD = ((2, 100), (3, 20), (3, 50), (3, 100), (3, 200), (5, 100), (10, 100))  # c and N
+STANDARD = sorted(TRAINED)  # c and N
 
 
 def packed() -> dict[str, Any]:

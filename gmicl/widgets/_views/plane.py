@@ -77,7 +77,6 @@ class Training(Plane):
     """A trained layer's decision regions on one prompt, and its weights beside the ideal ones."""
 
     def draw(self, fig: Figure) -> None:
-        """Draw the still."""
         axes = fig.subplot_mosaic("PPW\nPPI")
         self._reader(axes["P"])
         ideal = theory.limit_weight(self.prior)
@@ -90,26 +89,22 @@ class Attention(Plane):
     """Lines from the query to a prompt's examples, their scores' sums by class, and the softmax."""
 
     def draw(self, fig: Figure) -> None:
-        """Draw the still."""
         axes, p = fig.subplot_mosaic("PS\nPA"), self.prompt
         self._reader(axes["P"], "The query attends to every example")
         for point, label in zip(p.x[0, :60], p.y[0], strict=False):
             axes["P"].plot(*torch.stack([point, p.query[0, 0]]).T, color=CLASS_COLORS[label], lw=1)
         logits = self.model.trace(p.x, p.y, p.query).logits.flatten()
         classes = [str(k + 1) for k in range(len(logits))]
-        for key, title, bars in (
-            ("S", "Sum by class", logits),
-            ("A", "Softmax", logits.softmax(0)),
-        ):
-            axes[key].bar(classes, bars.tolist(), color=CLASS_COLORS)
-            axes[key].set_title(title)
+        axes["S"].bar(classes, logits.tolist(), color=CLASS_COLORS)
+        axes["S"].set_title("Sum by class")
+        axes["A"].bar(classes, logits.softmax(0).tolist(), color=CLASS_COLORS)
+        axes["A"].set_title("Softmax")
 
 
 class Descent(Plane):
     """The distance of gradient descent from the minimiser, and the classifier that it ends at."""
 
     def draw(self, fig: Figure) -> None:
-        """Draw the still."""
         risk, share = theory.Risk.sample(self.prior, self.state["N"], 3000), self.state["step"]
         best = risk.minimizer()
         step = risk.trace_bound().value ** (share - 1) * (4 / risk.curvature(best)[1]) ** share
@@ -127,7 +122,6 @@ class ManyPrompts(Plane):
     """The probability that many prompts give between two means, with their limit and the truth."""
 
     def draw(self, fig: Figure) -> None:
-        """Draw the still."""
         plane, ax = fig.subplots(1, 2)
         self._reader(plane, "One prompt")
         along, p = torch.linspace(0, 1, 41).double(), self.task.draw(40, self.state["M"])
@@ -145,7 +139,6 @@ class Assumptions(Plane):
     """A trained layer's decision regions, beside those predicted for endless prompts."""
 
     def draw(self, fig: Figure) -> None:
-        """Draw the still."""
         plane, limit = fig.subplots(1, 2)
         self._reader(plane)
         ideal = theory.limit_weight(self.prior)
@@ -156,7 +149,6 @@ class Ladder(Plane):
     """The decision regions of LDA and of the trained layer, on one prompt."""
 
     def draw(self, fig: Figure) -> None:
-        """Draw the still."""
         first, last = fig.subplots(1, 2)
         self._reader(first, "LDA", LDA(self.state["c"]))
         self._reader(last)
@@ -180,7 +172,6 @@ class Deep(Plane):
         return pretrained(self.state["c"], networks.LONGEST, "plane")
 
     def draw(self, fig: Figure) -> None:
-        """Draw the still."""
         axes, noise = fig.subplot_mosaic("RTDF"), self.task.covariance
         self._reader(axes["D"], "3 softmax layers")
         self._reader(axes["R"], "1 layer, round", self._tuned(noise.det().sqrt() * torch.eye(2)))
