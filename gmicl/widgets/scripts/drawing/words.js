@@ -4,8 +4,7 @@
 export const fixed = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=.*[1-9])/, "−").replace("-", "");
 /** @param {number} value */
 export const percent = (value) => `${fixed(100 * value, 0)}%`;
-/** @param {number} value */
-export const whole = (value) => value.toLocaleString("en-US");
+export const whole = new Intl.NumberFormat("en-US").format;
 /** To three significant digits. @param {number} value */
 export const short = (value) => String(Number(value.toPrecision(3))).replace(/^-/, "−");
 /** @param {Matrix} matrix */

@@ -70,7 +70,7 @@ function curves(pen, outer, { state, solved }) {
   // Against N the limit falls for ever, and would flatten the curves that level off.
   const framed = CURVES.filter(([name]) => name === "layer" || name === "pinned" || (name === "limit") === (against === "M"));
   const values = framed.flatMap(([name]) => valuesOf(solved.curves[name]));
-  const label = against === "M" ? "M, examples in the prompt" : "N, examples in training";
+  const label = against === "M" ? "M, examples in the prompt" : "N, examples in a training prompt";
   const chart = new Chart(pen, pen.titled(outer, title), label, [1, against === "M" ? 1e-3 : 1e-2, ...values.filter((value) => value < 1)]);
   for (const [name, , style] of CURVES.toReversed()) pen.part(name, () => chart.curve(solved.curves[name], style));
   pen.part("pinned", () => own.pinned && pen.marks([chart.place(pinned[against], own.pinned.value)], 0, 4.5, { fill: GREY }));

@@ -1,5 +1,4 @@
 // At any d: W* beside cΛ⁻¹, the gap G between them, and how G shrinks with N.
-import { range } from "../mathematics/algebra.js";
 import { weightCurves } from "../mathematics/any/weights.js";
 import { BLUE, DASHED, lineKey, RED } from "../drawing/pen.js";
 import { percent, short, whole } from "../drawing/words.js";
@@ -11,12 +10,32 @@ import { covarianceWords, PRIOR_NEEDS, priorLines, spectrumAt, UNSOLVED } from "
 /** @typedef {ReturnType<typeof weightCurves> extends Generator<infer Found> ? NonNullable<Found> : never} Solved */
 /** @typedef {Frame<Solved, ReturnType<typeof compute>>} Shown */
 
-const SHADES = 24;
 const MEASURED = { stroke: BLUE, width: 2.4 };
 const RATE = { dash: DASHED, width: 1.4 };
 
 /** @param {Matrix} matrix */
-const largestOf = (matrix) => Math.max(...matrix.map((row) => Math.max(...row.map(Math.abs))));
+const largestOf = (matrix) => Math.max(...matrix.map((row) => Math.max(Math.max(...row), -Math.min(...row))));
+
+/** @type {WeakMap<Matrix, HTMLCanvasElement>} */
+const tiles = new WeakMap();
+
+/** A pixel for each entry, kept since there may be thousands. @param {Matrix} matrix @param {number} most */
+function tileOf(matrix, most) {
+  const known = tiles.get(matrix);
+  if (known) return known;
+  const size = matrix.length;
+  const image = new ImageData(size, size);
+  const [red, blue] = [RED, BLUE].map((colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)));
+  for (let at = 0; at < size * size; at++) {
+    const entry = matrix[Math.floor(at / size)][at % size];
+    image.data.set(entry > 0 ? red : blue, 4 * at);
+    image.data[4 * at + 3] = (255 * Math.abs(entry)) / most;
+  }
+  const tile = Object.assign(document.createElement("canvas"), { width: size, height: size });
+  tile.getContext("2d", { willReadFrequently: true })?.putImageData(image, 0, 0);
+  tiles.set(matrix, tile);
+  return tile;
+}
 
 /** @param {State} state @param {Solved} solved */
 function compute({ N }, { best, curve }) {
@@ -43,20 +62,10 @@ function heatmap(pen, outer, title, colour, matrix, most) {
   pen.rect(box, { stroke: pen.ink, alpha: 0.4 });
   if (!matrix) return pen.text("not solved", middle, box.y + side / 2, { align: "center" });
   const [cell, own] = [side / matrix.length, largestOf(matrix)];
-  // One path for each shade, since there may be thousands of cells.
-  const shades = range(2 * SHADES + 1).map(() => /** @type {Point[]} */ ([]));
-  matrix.forEach((row, i) => row.forEach((entry, j) => shades[SHADES + Math.round((SHADES * entry) / Math.max(own, most ?? 0))].push([box.x + j * cell, box.y + i * cell])));
   const written = cell >= 26;
-  shades.forEach((corners, at) => {
-    if (at === SHADES) return;
-    pen.context.beginPath();
-    for (const corner of corners) {
-      // On whole pixels, or small cells of opposite signs would blend.
-      const [x, y, right, bottom] = [...corner, corner[0] + cell, corner[1] + cell].map(Math.round);
-      pen.context.rect(x, y, right - x, bottom - y);
-    }
-    pen.paint({ fill: at > SHADES ? RED : BLUE, alpha: ((written ? 0.6 : 1) * Math.abs(at - SHADES)) / SHADES });
-  });
+  Object.assign(pen.context, { imageSmoothingEnabled: false, globalAlpha: pen.strength * (written ? 0.6 : 1) });
+  pen.context.drawImage(tileOf(matrix, Math.max(own, most ?? 0)), box.x, box.y, side, side);
+  pen.context.imageSmoothingEnabled = true;
   const style = /** @type {const} */ ({ align: "center", size: Math.min(15, 4 + cell / 4.5), most: cell - 2 });
   /** @param {number} entry */
   const text = (entry) => (Math.abs(entry) < 1e-3 * own ? "0" : short(Number(entry.toPrecision(cell > 45 ? 3 : 2))));
@@ -68,7 +77,7 @@ function heatmap(pen, outer, title, colour, matrix, most) {
 function decay(pen, outer, { state, solved: { curve, best, ideal }, numbers: { constant } }) {
   const values = valuesOf(curve);
   // G cannot be larger than Λ⁻¹. Until the curve is whole, that fixes the axis.
-  const chart = new Chart(pen, pen.titled(outer, "The size of G, ‖G‖max"), "N, examples in training", [
+  const chart = new Chart(pen, pen.titled(outer, "The size of G, ‖G‖max"), "N, examples in a training prompt", [
     ...values,
     ...[0.99, 1e-4].map((factor) => (factor * largestOf(ideal)) / state.c),
   ]);
