@@ -35,7 +35,7 @@ from gmicl.widgets import Text, explore
 def draw(fig, covariance):
     fig.subplots().imshow(covariance)
 
-explore(draw, covariance=Text({"Diagonal": "1 2"}, gmicl.covariance.parse))
+explore(draw, covariance=Text({"Diagonal": "1 2", "Tilted": "2 1; 1 2"}, gmicl.covariance.parse))
 """
 
 
