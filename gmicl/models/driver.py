@@ -13,7 +13,7 @@ from gmicl._overrides import untouched
 from gmicl.models.base import BUILT_IN, Transformer
 from gmicl.models.predicting import check_logits, unwrapped
 from gmicl.models.recipe import Recipe, standard_optimizers
-from gmicl.tasks.summaries import EXAMPLES, Batch
+from gmicl.tasks.summaries import EXAMPLES, Batch, Summary
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
@@ -34,7 +34,8 @@ class Driver:
         self.module = own = unwrapped(model)
         shared = (each for each in model.modules() if isinstance(each, DistributedDataParallel))
         self.group = next((each.process_group for each in shared), None)
-        self.summary, self.watched = EXAMPLES, None
+        self.summary: Summary = EXAMPLES
+        self.watched = None
         self.logits: Callable[[Batch, int], Tensor]
         self.logits = lambda b, classes: check_logits(model(*b.summary, b.query), b.query, classes)
         self.begin: Callable[[Batch, Recipe | None, float | None], list[Optimizer]]

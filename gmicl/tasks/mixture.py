@@ -221,7 +221,8 @@ class Tasks:
         # The squares of far points cancel badly, so the origin moves to the means.
         origin = (means[:, :1] + means[:, -1:]) / 2
         gaps = means - origin
-        logits = (query - origin) @ gaps.mT + (log_shares - gaps.norm(dim=-1) ** 2 / 2)[:, None]
+        offsets: Tensor = log_shares - gaps.norm(dim=-1) ** 2 / 2
+        logits = (query - origin) @ gaps.mT + offsets[:, None]
         # If those lie far apart too, it moves to each query's own. A GPU does not wait to see.
         if logits.is_cpu and logits.max() > 1e4:
             origin = means.gather(1, logits.argmax(-1, keepdim=True).expand_as(query))

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from gmicl import _checks, theory
 from gmicl.baselines import LDA, PosteriorPredictive
-from gmicl.evaluation import evaluate
+from gmicl.evaluation import inference_error
 from gmicl.experiments.beyond import wishart
 from gmicl.models import SparseTransformer, pretrained
 from gmicl.plots.pieces import heatmap
@@ -180,8 +180,8 @@ class Deep(Plane):
 
     def _tuned(self, stored: Tensor) -> SparseTransformer:
         """The layer for this noise, at the scale that suits the prompt best."""
-        c, p, tests = self.state["c"], self.prompt, self.task.draw(1, 1, queries=600)
-        tests = Prompts(p.x, p.y, tests.query, tests.query_label, tests.posterior)
+        c, p, query = self.state["c"], self.prompt, self.task.draw(1, 1, queries=600).query
+        truth = self.task.posterior(query)
         scales = c * torch.logspace(-5, 4, 37, base=2)
         layers = (SparseTransformer.from_weight(s * stored.inverse(), c) for s in scales)
-        return min(layers, key=lambda layer: evaluate(layer, tests).error.value)
+        return min(layers, key=lambda m: inference_error(m.predict(p.x, p.y, query), truth).mean())
