@@ -147,7 +147,9 @@ def _html(words: str) -> str:
     if build_folder():  # a link to a chapter's source opens its page
         words = re.sub(r"(\]\([\w-]+)\.(ipynb|md)", r"\1.html", words)
     reader = MarkdownIt("commonmark", {"html": False}).use(dollarmath_plugin, renderer=_mathml)
-    return str(reader.renderInline(words)).replace('<span class="math inline">', "<span>")
+    # A formula keeps its punctuation on its line, and loses the class that MathJax would seek.
+    formula = r'<span class="math inline">(.*?</math>)</span>([.,:;?]?)'
+    return re.sub(formula, r'<span class="gmicl-whole">\1\2</span>', reader.renderInline(words))
 
 
 def listed(tour: list[dict[str, Any]], tries: list[dict[str, Any]]) -> str:

@@ -5,10 +5,10 @@ import { hostExplorers } from "./page/explorer.js";
 import { differences } from "./page/state.js";
 import { stateAt } from "./page/tour.js";
 
-/** Text that is not JSON stands for itself, as a shape's name or a typed Λ does. @param {string} text */
+/** Text that is not JSON stands for itself, as a shape's name or a typed Λ does. Explorers' links write 1,000. @param {string} text */
 function parsed(text) {
   try {
-    return JSON.parse(text);
+    return JSON.parse(/^\d{1,3}(,\d{3})+$/.test(text) ? text.replaceAll(",", "") : text);
   } catch {
     return text;
   }
