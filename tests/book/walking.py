@@ -20,7 +20,9 @@ def walk(root):
         return known[key]
 
     def check(name, step, earlier):
-        for seed in [{}, *({"seed": seed} for seed in OTHER_SEEDS if "seed" in step["state"])]:
+        # Outside the plane a figure is a mean over many prompts, which a seed hardly moves.
+        others = OTHER_SEEDS if "query" in step["state"] else OTHER_SEEDS[:1]
+        for seed in [{}, *({"seed": seed} for seed in others)]:
             state = step["state"] | seed
             scope = vars(numbers(state)) | {"at": lambda state=state, **more: numbers(state | more)}
             if "before" in step["check"]:

@@ -8,7 +8,7 @@ const NARROW = 560;
 /** The places of some of a view's panels, the first being the largest. @param {string[]} names @param {boolean} narrow @returns {Layout} */
 function arranged(names, narrow) {
   const rest = names.length - 1;
-  const first = !rest ? 1 : narrow ? 0.58 : 0.52;
+  const first = !rest ? 1 : narrow && rest > 1 ? 0.58 : 0.52;
   const places = names.map((_, at) => (at ? [first, (at - 1) / rest, 1 - first, 1 / rest] : [0, 0, first, 1]));
   return {
     height: narrow ? (rest ? 330 : 250) : 310,
@@ -83,10 +83,10 @@ export class Picture {
     }
     pen.strength = 1;
     if (!frame) pen.text("Computing…", width / 2, layout.height / 2, { align: "center" });
-    entries.forEach(([part, label, key], at) => {
+    entries.forEach(([, label, key], at) => {
       const [x, y] = legend.places[at];
       key(pen, x + 10, layout.height + y);
-      pen.text(label, x + 24, layout.height + y, { size: 11.5, bold: lit.includes(part) && !(part in boxes) });
+      pen.text(label, x + 24, layout.height + y, { size: 11.5 });
     });
     return { pen, boxes, height };
   }
