@@ -19,8 +19,8 @@ from gmicl.widgets import bundle
 MATHJAX = "tex-svg-full.js"  # mathjax_path in _config.yml
 # The package that carries MathJax 3.2.2 is a repackaging, so its copy is checked.
 MATHJAX_SHA256 = "a4354ff94fd868aea0cc6eaaa79a57fda0588646fc46ee3700a349ee0a11cbe6"
-# Frames, which their scripts replace; the theme's source maps; and fonts that it also has as WOFF2.
-UNUSED = ("frames/*/*.webp", "**/*.map", "vendor/**/*.ttf")
+# Frames and weights, which their scripts replace; source maps; and fonts that are also WOFF2.
+UNUSED = ("frames/*/*.webp", "frames/*/*.json", "**/*.map", "vendor/**/*.ttf")
 
 
 def write_playground(app: Sphinx) -> None:

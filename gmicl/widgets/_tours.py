@@ -14,7 +14,7 @@ from gmicl._site.files import build_folder
 from gmicl.widgets._settings import TABLE, State, rows
 
 MOST_WORDS = 50
-_FORMULA = re.compile(r"\$[^$]+\$")
+_FORMULA = re.compile(r"(?<!\\)\$[^$]+\$")
 _NUMBER = re.compile(r"\{(\w+)(?::([^{}]*))?\}")
 _POINTER = re.compile(r"\[([^]]*)\]\(#(\w*)\)")
 
@@ -55,13 +55,10 @@ class Step:
         check: str | None = None,
         **settings: Any,
     ) -> None:
-        if not isinstance(words, str):
-            raise TypeError(f"a step's words must be text, got {words!r}")
-        self.words, self.settings = " ".join(words.split()), settings
-        self.check = check and " ".join(check.split())
+        self.words, self.check, self.settings = words, check, settings
         self.show = None if show is None else _names(show)
         self.hide, self.light = _names(hide), _names(light)
-        self.guess, self.notice = dict(guess or {}), dict(notice or {})
+        self.guess, self.notice = guess or {}, notice or {}
 
     def __repr__(self) -> str:
         return f"Step({self.words!r})"
@@ -76,7 +73,7 @@ def resolved(
 ) -> list[dict[str, Any]]:
     """Each step with its whole state, which builds on the last step's if they are chained."""
     found: list[dict[str, Any]] = []
-    for number, step in enumerate(steps, 1):
+    for number, step in enumerate([steps] if isinstance(steps, Step) else steps, 1):
         if not isinstance(step, Step):
             raise TypeError(f"step {number} must be a Step, got {step!r}")
         try:
@@ -84,7 +81,7 @@ def resolved(
             found.append(_resolved(view, step, state))
         except (TypeError, ValueError, SyntaxError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"step {number} ({step.words[:40]!r}): {error}") from None
+            raise kind(f"step {number} ({step.words!r:.40}): {error}") from None
     return found
 
 
@@ -92,20 +89,19 @@ def _resolved(view: str, step: Step, state: State) -> dict[str, Any]:
     about = TABLE["views"][view]
     parts = {*about["panels"], *(part for each in about["panels"].values() for part in each)}
     controls = {*rows(view), *about.get("controls", ())}
+    if not (isinstance(step.guess, Mapping) and isinstance(step.notice, Mapping)):
+        raise TypeError('guess and notice must be like {"Yes": "Right."} and {"M": "Well done."}')
     for words in (step.words, *step.guess.values(), *step.notice.values()):
-        if (count := len(_FORMULA.sub("x", words).split())) > MOST_WORDS:
-            raise ValueError(f"it has {count} words, and the most is {MOST_WORDS}")
-        _known("part", [part for _, part in _POINTER.findall(words) if part], parts)
-        for name, style in _NUMBER.findall(_FORMULA.sub("", words)):
-            _known("number", [name], {*about["numbers"], *state})
-            if not re.fullmatch(r",?(\.\d[f%])?", style):
-                raise ValueError(f"a number's format must be like .2f or .0%, got {style!r}")
+        _check_words(words, parts, {*about["numbers"], *state})
     show = [name for name in step.settings if name in controls] if step.show is None else step.show
     _known("part or control", show, parts | controls)
     _known("part", step.hide + step.light, parts)
     notice = {"white" if name == "means" else name: reply for name, reply in step.notice.items()}
     _known("setting", list(notice), set(state))
-    compile(step.check or "True", "check", "eval")
+    if not isinstance(step.check, str | None):
+        raise TypeError(f'check must be text, such as "error < 0.1", got {step.check!r}')
+    if check := step.check and " ".join(step.check.split()):
+        compile(check, "check", "eval")
 
     # Without a figure there is no number, so the list leaves out a sentence that quotes one.
     sentences = re.split(r"(?<=[.?!])\s+", _POINTER.sub(r"\1", step.words))
@@ -119,8 +115,25 @@ def _resolved(view: str, step: Step, state: State) -> dict[str, Any]:
         "show": show,
         "hide": step.hide,
         "light": step.light,
-        "check": step.check,
+        "check": check,
     }
+
+
+def _check_words(words: object, parts: set[str], numbers: set[str]) -> None:
+    if not isinstance(words, str) or not words.strip():
+        raise TypeError(f"its words, and each reply to a guess or notice, are text, got {words!r}")
+    if re.search(r"[\a\b\f\r\t\v]", "".join(_FORMULA.findall(words))):
+        raise ValueError('Python has eaten a backslash of its mathematics: write it as r"..."')
+    plain = _FORMULA.sub("x", words)
+    if len(plain.split()) > MOST_WORDS:
+        raise ValueError(f"it has {len(plain.split())} words, and the most is {MOST_WORDS}")
+    if stray := re.search(r"(?<!\\)[${]", _NUMBER.sub("", plain)):
+        raise ValueError(f"a {stray[0]} is not closed; for the sign itself, write \\{stray[0]}")
+    _known("part", [part for _, part in _POINTER.findall(words) if part], parts)
+    for name, style in _NUMBER.findall(plain):
+        _known("number", [name], numbers)
+        if not re.fullmatch(r",?(\.\d[f%])?", style):
+            raise ValueError(f"a number's format must be like .2f or .0%, got {style!r}")
 
 
 def _known(kind: str, names: list[str], known: set[str]) -> None:
@@ -144,6 +157,7 @@ def _mathml(formula: str, _: object) -> str:
 
 
 def _html(words: str) -> str:
+    words = " ".join(words.split())
     if build_folder():  # a link to a chapter's source opens its page
         words = re.sub(r"(\]\([\w-]+)\.(ipynb|md)", r"\1.html", words)
     reader = MarkdownIt("commonmark", {"html": False}).use(dollarmath_plugin, renderer=_mathml)

@@ -77,6 +77,13 @@ def test_bad_settings_are_named(view, settings, message):
         (Step("Words.", notice={"mean": "Good."}), "no setting 'mean'"),
         (Step("Words.", check="error <"), "syntax"),
         (Step("word " * 51), "51 words"),
+        (Step("$\frac1M$"), "eaten a backslash"),
+        (Step("$M is open."), r"a \$ is not closed"),
+        (Step("It is {error:.2f."), "a { is not closed"),
+        (Step(""), "are text"),
+        (Step("Words.", guess=["Yes", "No"]), "guess and notice must be like"),
+        (Step("Words.", guess={"Yes": True}), "reply to a guess"),
+        (Step("Words.", check=lambda: True), "check must be text"),
         ("Words.", "must be a Step"),
     ],
 )
