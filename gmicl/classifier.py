@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -109,9 +110,15 @@ class _Prompt:
         x, dim = (X - self.mean) / self.scale, _size(model, "dim")
         self.onto = _whitening(x, y, dim) if dim else np.eye(X.shape[1])
         x = x @ self.onto
-        if dim and (padding := ~self.onto.any(0)).any():
-            # A model expects every coordinate to vary. With both signs, noise tells it nothing.
-            noise = _random.stream(0, "padding").standard_normal(x.shape) * padding
+        spread = np.where(self.onto.any(0), 0.0, 1.0)  # a model expects every coordinate to vary
+        if isinstance(model, LinearTransformer):
+            # A little noise in the features is a ridge, lest a few rows seem to part perfectly.
+            spread[spread == 0] = np.sqrt((spread == 0).sum() / len(x)) / 2
+            # The noise of a few rows is far from round, and would make the layers overshoot.
+            repeats = math.ceil(10 * dim / len(x))
+            x, y = np.tile(x, (repeats, 1)), np.tile(y, repeats)
+        if spread.any():  # with both signs, noise tells the model nothing
+            noise = _random.stream(0, "padding").standard_normal(x.shape) * spread
             x, y = np.vstack([x + noise, x - noise]), np.tile(y, 2)
         self.x, self.y = x, y
 

@@ -9,6 +9,7 @@ from sklearn.datasets import (
     make_classification,
 )
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -57,6 +58,15 @@ def test_it_is_within_three_points_of_lda(load):
         for each in (InContextClassifier(), LinearDiscriminantAnalysis())
     )
     assert ours > lda - 0.03
+
+
+@pytest.mark.parametrize(("each", "columns"), [(2, 2), (3, 4), (5, 10), (10, 20)])
+def test_a_few_rows_of_each_class_do_not_make_it_sure_and_wrong(each, columns):
+    rng, y = np.random.default_rng(0), np.arange(5 * each + 200) % 5
+    means = 3 / columns**0.5 * rng.normal(size=(5, columns))
+    X = means[y] + rng.normal(size=(len(y), columns))
+    probs = InContextClassifier().fit(X[:-200], y[:-200]).predict_proba(X[-200:])
+    assert log_loss(y[-200:], probs) < np.log(5)  # that of an even guess
 
 
 @pytest.mark.parametrize("columns", [5, 30])
