@@ -46,6 +46,11 @@ def _header(line: list[str]) -> list[str]:
     return [name.lower() if name.lower() in set(MEASURED) - set(line) else name for name in line]
 
 
+def _check_columns(names: list[str]) -> None:
+    if missing := [name for name in MEASURED if name not in names]:
+        raise ValueError(f"the table has no column named {' or '.join(missing)}")
+
+
 def _records(text: str) -> tuple[str, list[str], dict[int, dict[str, str]]]:
     """What separates the cells, the header, and the filled cells of each row by its line."""
     for delimiter in ",;\t":
@@ -53,6 +58,7 @@ def _records(text: str) -> tuple[str, list[str], dict[int, dict[str, str]]]:
         if header := next((h for h in map(_header, reader) if set(MEASURED) <= set(h)), None):
             break
     else:
+        _check_columns(re.findall(r"\w+", text.lower()))
         raise ValueError(f"no line names the columns {', '.join(MEASURED)}")
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise ValueError(f"there are two columns named {twice[0]}")
@@ -93,6 +99,16 @@ def rows_of(text: str) -> list[dict[str, Any]]:
         row = {name: _cell(cell, point) for name, cell in each.items()}
         rows.append(row | {name: float(row[name]) for name in MEASURED[1:]})
     return _with_none(rows, [name for name in header if name])
+
+
+def rows_of_frame(frame: Any) -> list[dict[str, Any]]:
+    """Read a DataFrame, in which a setting's NaN is an empty cell."""
+    _check_columns(list(frame))
+    rows = [
+        {name: cell for name, cell in each.items() if name in MEASURED or cell == cell}
+        for each in frame.to_dict("records")
+    ]
+    return _with_none(rows, list(frame))
 
 
 def _with_none(rows: list[dict[str, Any]], columns: list[str]) -> list[dict[str, Any]]:

@@ -11,11 +11,14 @@ from typing import Any
 
 from gmicl._files import user_path
 from gmicl.estimate import Estimate
-from gmicl.experiments._tidy import MEASURED, rows_of, written
+from gmicl.experiments._tidy import MEASURED, rows_of, rows_of_frame, written
 
 
 class Results:
     """The rows of an experiment. Each has its settings, a ``metric``, a ``value`` and a ``stderr``.
+
+    Args:
+        rows: Dictionaries, or a ``pandas.DataFrame``.
 
     Attributes:
         rows: A list of dictionaries, which ``pandas.DataFrame`` accepts as it is.
@@ -28,7 +31,7 @@ class Results:
     """
 
     def __init__(self, rows: Iterable[Mapping[str, Any]]) -> None:
-        self.rows = [dict(each) for each in rows]
+        self.rows = rows_of_frame(rows) if hasattr(rows, "columns") else list(map(dict, rows))
 
     def __repr__(self) -> str:
         return f"Results({len(self.rows)} rows; columns {', '.join(self._columns())})"
@@ -61,7 +64,10 @@ class Results:
             if name not in (*MEASURED, "seed") and len({each.get(name) for each in rows}) > 1
         ]
         if varying:
-            raise ValueError(f"several measurements match; also give {' and '.join(varying)}")
+            raise ValueError(
+                f"several measurements match; also give {' and '.join(varying)}, "
+                "or drop from the table any column that is not a setting"
+            )
         if len({each.get("seed") for each in rows}) < len(rows):
             raise ValueError(f"several rows of {metric} have the same settings and seed: {rows[0]}")
         values = [each["value"] for each in rows]
@@ -111,7 +117,8 @@ class Results:
             matching = [each for each in rows if each.get(name) == wanted]
             if not matching:
                 known = list(dict.fromkeys(each[name] for each in rows if name in each))
-                raise ValueError(f"nothing was recorded with {name}={wanted!r}; there is {known}")
+                hint = f"there is {known}" if known else f"settings are {self._columns(rows)[:-3]}"
+                raise ValueError(f"nothing was recorded with {name}={wanted!r}; {hint}")
             rows = matching
         return rows
 

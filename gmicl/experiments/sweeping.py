@@ -38,7 +38,8 @@ def sweep(
     """Call ``run(**settings)`` for every combination of settings, in parallel.
 
     Each result is kept as it arrives, so the same call resumes after a kill, and a larger grid
-    runs only its new points. It says what it reuses. The table is also written to ``results.csv``.
+    runs only its new points. It says what it reuses. Each call rewrites ``results.csv`` with its
+    table, so make any edits in a copy.
 
     Args:
         run: Returns :class:`Scores`, or a dictionary of numbers or :class:`Estimate` values. A

@@ -71,7 +71,9 @@ def test_a_spreadsheets_copy_reads_the_same(text, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"a,b\n1,2\n", "no line names the columns"),
+        (b"a,b\n1,2\n", "no column named metric or value or stderr"),
+        (b"M;Metric;Value\n1;error;2\n", "no column named stderr$"),
+        (b"metric value stderr\n", "no line names the columns"),
         (b"metric,value,stderr\nerror,#REF!,0\n", "line 2 has '#REF!' for its value"),
         (b"metric,value,stderr\nerror,0.5\n", "line 2 has '' for its stderr"),
         (b"metric,value,stderr\nerror,0,5,0,1\n", "in a column with no name"),
@@ -102,6 +104,21 @@ def test_a_curve_keeps_none_and_shows_a_seed_that_diverged():
 
 def test_a_table_that_pandas_saved_with_its_index():
     assert from_text(pd.DataFrame(ROWS[:1]).to_csv()).rows == ROWS[:1]
+
+
+def test_a_data_frame_gives_its_rows_back():
+    rows = [*ROWS, {"clip": 1.0} | ROWS[0], {"metric": "floor", "value": 0.1, "stderr": 0.0}]
+    assert Results(pd.DataFrame(rows)).rows == [{"clip": None} | ROWS[0], *rows[1:]]
+    with pytest.raises(ValueError, match="no column named stderr"):
+        Results(pd.DataFrame(rows).drop(columns="stderr"))
+
+
+def test_a_mistyped_setting_and_an_added_column_say_what_to_do():
+    results = from_text("M,seed,pct,metric,value,stderr\n10,0,20,e,0.2,0\n10,1,30,e,0.3,0\n")
+    with pytest.raises(ValueError, match=r"m=10; settings are \['M', 'seed', 'pct'\]"):
+        results.estimate("e", m=10)
+    with pytest.raises(ValueError, match=r"also give pct, or drop .* not a setting"):
+        results.estimate("e", M=10)
 
 
 def test_commas_between_cells_mean_a_decimal_point_and_a_setting_keeps_its_case():
