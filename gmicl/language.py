@@ -26,13 +26,25 @@ BLOCK = 64  # queries at once
 
 
 def as_text(
-    x: Tensor, y: Tensor, query: Tensor, words: Sequence[str], template: str = TEMPLATE
+    x: Array, y: Array, query: Array, words: Sequence[str], template: str = TEMPLATE
 ) -> tuple[str, list[str]]:
-    """Write one prompt's examples, and for each query a line that stops before its label."""
+    r"""Write one prompt's examples, and for each query a line that stops before its label.
+
+    ``x`` is ``(M, d)``, ``y`` is ``(M,)`` and indexes ``words``, and ``query`` is ``(Q, d)``.
+
+    Examples:
+        >>> from gmicl.language import as_text
+        >>> as_text([[0, 10], [2, 30]], [1, 0], [[1, 20]], ["no", "yes"])
+        ('42 42: yes\n68 68: no\n', ['55 55: '])
+    """
     before, *after = template.split("{label}")
     if len(after) != 1 or "{x}" not in before or "{x}" in after[0]:
         raise ValueError(f"template must hold {{x}} and then one {{label}}, got {template!r}")
-    x, query = x.cpu().double(), query.cpu().double()
+    x, query = _checks.doubles("x", x), _checks.doubles("query", query)
+    y = _checks.labels("y", y, len(words))
+    if x.ndim != 2 or y.shape != x.shape[:1] or query.shape[1:] != x.shape[1:]:
+        shapes = [tuple(each.shape) for each in (x, y, query)]
+        raise ValueError(f"x, y and query must have shapes (M, d), (M,) and (Q, d), got {shapes}")
     scale = (SPREAD / x.std(0, correction=0)).where((x != x[0]).any(0), 0)
     numbers = (CENTRE + (torch.cat([x, query]) - x.mean(0)) * scale).tolist()
     lines = [before.replace("{x}", " ".join(str(round(n)) for n in point)) for point in numbers]
@@ -57,6 +69,14 @@ class LanguageModel:
         revision: A commit, tag or branch on the hub.
         bfloat16: Multiply in half precision, except for the logits. Where the hardware has
             it this is faster, and it moves probabilities by about 0.01.
+
+    Examples:
+        For ``B`` prompts, ``x`` is ``(B, M, d)``, ``y`` is ``(B, M)`` and ``query`` ``(B, Q, d)``.
+
+        >>> from gmicl import LanguageModel
+        >>> model = LanguageModel("openai-community/gpt2", 2)  # doctest: +SKIP
+        >>> model.predict([[[0, 1], [8, 9]]], [[0, 1]], [[[7, 7]]]).shape  # doctest: +SKIP
+        torch.Size([1, 1, 2])
     """
 
     def __init__(
@@ -132,11 +152,12 @@ class LanguageModel:
             texts = [examples + line + word for word in self.words]
             endings = self.tokenizer(texts, verbose=False).input_ids
             stems.append(stem := endings[0][: _shared(endings)])
-            answers.append([each[len(stem)] for each in endings if len(each) > len(stem)])
-            if len(set(answers[-1])) < self.classes:
+            answers.append(nexts := [(*each, -1)[len(stem)] for each in endings])
+            pairs = zip(self.words, nexts, strict=True)
+            if clash := [word for word, token in pairs if token < 0 or nexts.count(token) > 1]:
                 raise ValueError(
-                    f"the tokeniser of {self.name} cannot tell the words {self.words} apart by "
-                    "one token; choose words that start differently"
+                    f"the tokeniser of {self.name} cannot tell the words apart by one token, "
+                    f"because of {clash}; choose words that start differently"
                 )
             if len(stem) > context:
                 raise ValueError(
@@ -197,6 +218,8 @@ def _load(name: str, revision: str | None) -> tuple[Any, Any]:
             'run pip install ".[language]"'
         ) from None
     source = Path(name).expanduser() if name.startswith("~") else name
+    if (name.startswith((".", "~")) or Path(name).anchor) and not Path(source).is_dir():
+        raise ValueError(f"cannot load {name!r}: that folder does not exist")
     options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
     try:
         model = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32, **options)
@@ -209,8 +232,8 @@ def _load(name: str, revision: str | None) -> tuple[Any, Any]:
         refused = hasattr(first, "response") and first.response.status_code in (401, 403, 404)
         if "couldn't connect" in str(error) and not refused:
             raise ConnectionError(
-                f"cannot reach the Hugging Face hub, and {name} has not been downloaded; "
-                "connect, or give a model's folder"
+                f"cannot reach the Hugging Face hub, and {name} has not been downloaded; check its "
+                "spelling, connect (and unset HF_HUB_OFFLINE), or give a model's folder"
             ) from error
         cause = "no such folder, and the hub offers no such model" if refused else str(error)
         raise ValueError(f"cannot load {name!r}: {cause.splitlines()[0]}") from error

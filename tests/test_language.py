@@ -144,8 +144,8 @@ def test_a_prompt_may_fill_the_context_and_no_more(folders):
         ({"words": ["a", "b", "a "]}, "3 different words"),
         ({"words": ["a", "b", ""]}, "3 different words"),
         ({"words": "a,b"}, "must be a list"),
-        ({"words": ["cat", "cow", "dog"]}, "cannot tell the words"),
-        ({"words": ["a", "ab", "ac"]}, "cannot tell the words"),
+        ({"words": ["cat", "cow", "dog"]}, r"cannot tell the words.* of \['cat', 'cow'\];"),
+        ({"words": ["a", "ab", "ac"]}, r"cannot tell the words.* of \['a'\];"),
         ({"template": "{x}"}, "template must hold"),
         ({"template": "{label}: {x}"}, "template must hold"),
         ({"device": "gpu"}, "device 'gpu'"),
@@ -154,6 +154,20 @@ def test_a_prompt_may_fill_the_context_and_no_more(folders):
 def test_a_bad_option_is_named(folders, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         LanguageModel(folders / "gpt2", 3, **options)
+
+
+@pytest.mark.parametrize("name", ["./nofolder", "../no/folder", "~/no folder", "/no/folder"])
+def test_a_missing_folder_is_named(name):
+    with pytest.raises(ValueError, match="folder does not exist"):
+        LanguageModel(name, 2)
+
+
+def test_as_text_takes_lists_for_one_prompt():
+    x, y, query = [[0], [2]], [1, 0], [[1]]
+    assert language.as_text(x, y, query, "AB") == ("42: B\n68: A\n", ["55: "])
+    for wrong in ([x], [y], [query]), (x, y[:1], query), (x, y, query[0]):
+        with pytest.raises(ValueError, match=r"must have shapes \(M, d\)"):
+            language.as_text(*wrong, "AB")
 
 
 def test_a_missing_extra_is_named(monkeypatch):
@@ -192,7 +206,7 @@ def test_no_network_is_told_from_an_unknown_name(monkeypatch):
             LanguageModel("nobody/nothing", 2)
         hub.shutdown()
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(ConnectionError, match="cannot reach the Hugging Face hub"):
+    with pytest.raises(ConnectionError, match=r"cannot reach the .* hub.*spelling.*HF_HUB_OFFLINE"):
         LanguageModel("nobody/nothing", 2)
 
 
