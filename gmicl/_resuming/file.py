@@ -182,6 +182,8 @@ def _check_same(saved: dict[str, Any], now: dict[str, Any], free: Any = ()) -> N
     for name in saved | now:
         if name not in free and (before := saved.get(name)) != (value := now.get(name)):
             found = f"{name} = {before!s:.200}, not {value!s:.200}"
+            if name == "lr":
+                found = found.replace("lr = None", "the default lr").replace("None", "the default")
             is_data = name == "data" or name.startswith("source.")
             raise ValueError(
                 f"its run has other data ({found})" if is_data else f"its run has {found}"

@@ -54,6 +54,7 @@ def test_a_checkpoint_from_other_settings_is_refused_and_kept(tmp_path):
     train(deep(), checkpoint=path, **usual)
     for model, change, cause in (
         (deep(), {"steps": 4}, "steps = 3, not 4"),
+        (deep(), {"lr": 0.02}, "its run has the default lr, not 0.02"),
         (deep(), {"source": PRIOR.draw(9, 5, seed=1)}, "other data"),
         (SoftmaxTransformer(3, 3, 2, 8), {}, "model = "),
     ):
