@@ -23,8 +23,9 @@ class Step:
     """One step of a tour: its words, the settings that it moves to, and what it shows.
 
     Args:
-        words: At most 50, in Markdown with ``$mathematics$``. ``{error:.2f}`` quotes a number or
-            a setting of the figure, and ``[these words](#query)`` light a part when pointed at.
+        words: At most 50, in Markdown, with mathematics between dollar signs. ``{error:.2f}``
+            quotes a number or a setting of the figure, and ``[these words](#query)`` light a
+            part when pointed at.
         show: The panels, controls and extra parts that it needs. By default it has every panel,
             and the controls of the settings that it changes.
         hide: Parts of those panels to leave out.

@@ -168,7 +168,7 @@ def test_the_workbench_follows_typed_values_refines_and_saves(page, address):
     bench.locator("input[type=text]").nth(3).fill("77")
     bench.locator("input[type=text]").nth(3).press("Enter")
     expect(bench.locator("pre")).to_contain_text("[[2.0, 0.7], [0.7, 1.0]]")
-    expect(bench.locator("pre")).to_contain_text("length=77")
+    expect(bench.locator("pre")).to_contain_text("prior, 77,")
     expect(bench.locator("input[type=text]").first).to_have_value("2")
     expect(bench).to_contain_text("These lines give the same numbers")
     bench.get_by_role("button", name="Save as PDF").click()

@@ -171,7 +171,14 @@ def contrast(element):
 
 def test_dark_mode_is_readable(visit):
     page = visit("book/binary.html", color_scheme="dark", device_scale_factor=2)
-    texts = [".gmicl-playground label", "blockquote p", "div.math", ".cell + p > em", "td"]
+    texts = [
+        ".gmicl-step",
+        ".gmicl-playground label:visible",
+        "blockquote p",
+        "div.math",
+        ".cell + p > em",
+        "td",
+    ]
     parts = [page.locator(f"article {each}") for each in (*texts, "details:not(.hide) > summary")]
     explorer = visit("book/lda.html", color_scheme="dark", device_scale_factor=2).locator(RANKING)
     for part in (*parts, explorer.locator("label"), explorer.locator("output")):
@@ -244,7 +251,7 @@ def test_printing_from_dark_mode_gives_dark_text(visit):
     page = visit("book/binary.html", color_scheme="dark")
     page.emulate_media(media="print")
     for selector in ("blockquote p", "div.math", "td", "pre"):
-        ratio, ground = contrast(page.locator(f"article {selector}").first)
+        ratio, ground = contrast(page.locator(f"article {selector}:visible").first)
         assert (ratio > 7, ground > 0.9) == (True, True), selector
 
 
