@@ -195,7 +195,7 @@ def language(quick: bool) -> list[Run]:
     sizes = {"count": 2, "queries": 2} if quick else {"count": 8, "queries": 16}
     runs: list[Run] = [
         Reading(answers, {"models": models, "cases": cases, **sizes, "seed": seed})
-        for seed in range(1 if quick else 2)
+        for seed in range(1 if quick else 5)
     ]
     shown = [Case(6)] if quick else [Case(M, tilt=tilt) for M in (6, 24, 96) for tilt in TILTS]
     return [Reading(regions, {"models": models, "cases": shown, "side": 2 if quick else 12}), *runs]
