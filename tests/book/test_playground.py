@@ -220,7 +220,10 @@ def test_the_saved_files_tell_every_setting(view, name):
     with root.page.expect_download() as data:
         press(root, "Save data")
     assert re.fullmatch(rf"{name}-N\d+-M\d+-c\d\.png", picture.value.suggested_filename)
-    assert len(Image.open(picture.value.path()).getcolors(10**7)) > 100
+    sheet = Image.open(picture.value.path()).convert("RGB")
+    assert len(sheet.getcolors(10**7)) > 100
+    x, y = read(root, "hand.placed.find(({handle}) => handle.name === 'Query').at")
+    assert sheet.getpixel((2 * (x + 17), 2 * (y + 10))) == (0x6B, 0x35, 0xC8)  # q's badge
     table = list(csv.DictReader(data.value.path().read_text("utf-8").splitlines()))
     saved = [
         [float(r["first"]), float(r["second"])] for r in table if r["what"] == "example of class"

@@ -108,7 +108,7 @@ export class Kit {
     /** @param {State} changes */
     const take = (changes) => {
       typing = false;
-      this.app.set(changes);
+      if (!this.app.set(changes)) this.app.warn(`${this.app.alert.textContent?.replace(/\.?$/, ".")} The last good value stays.`);
       show(this.app.state);
     };
     group.addEventListener("input", () => (typing = true));

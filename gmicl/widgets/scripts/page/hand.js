@@ -14,6 +14,27 @@ const distance = (a, b) => Math.hypot(...minus(a, b));
 /** @type {(box: Box, at: Point) => Point} */
 const inside = ({ x, y, w, h }, at) => [clamp(at[0], x + 10, x + w - 10), clamp(at[1], y + 10, y + h - 10)];
 
+/** Draw the handles that a view gave the pen, and say where. @param {Pen} pen @param {Hand["held"]} [held] */
+export function drawHandles(pen, held) {
+  /** @type {{handle: Handle, at: Point}[]} */
+  const placed = [];
+  /** @param {Handle} handle */
+  const isHeld = (handle) => Number(handle.name === held?.handle.name);
+  for (const handle of pen.handles.toSorted((a, b) => isHeld(b) - isHeld(a))) {
+    if (handle.group && handle.group === held?.handle.group && !isHeld(handle)) continue;
+    // One that would cover another, or leave the picture, steps aside on a string.
+    const home = held && isHeld(handle) ? held.at : handle.at;
+    let at = home;
+    for (let tries = 0; tries < 200; tries++) {
+      at = inside(handle.box, minus(home, polar(tries && APART + tries / 3, 2.4 * tries)));
+      if (placed.every((other) => distance(other.at, at) >= APART - 0.01)) break;
+    }
+    placed.push({ handle, at });
+    pen.drawHandle(handle, home, at);
+  }
+  return placed;
+}
+
 export class Hand {
   /** @type {Map<string, HTMLButtonElement>} */
   buttons = new Map();
@@ -42,24 +63,11 @@ export class Hand {
     stage.addEventListener("touchmove", (event) => this.held && event.preventDefault(), { passive: false });
   }
 
-  /** Draw the handles that the views gave the pen. @param {Pen} pen */
+  /** Draw the handles, and put each one's button over it. @param {Pen} pen */
   show(pen) {
-    const { held } = this;
     this.targets = pen.targets;
-    this.placed = [];
-    /** @param {Handle} handle */
-    const isHeld = (handle) => Number(handle.name === held?.handle.name);
-    for (const handle of pen.handles.toSorted((a, b) => isHeld(b) - isHeld(a))) {
-      if (handle.group && handle.group === held?.handle.group && !isHeld(handle)) continue;
-      // One that would cover another, or leave the picture, steps aside on a string.
-      const home = held && isHeld(handle) ? held.at : handle.at;
-      let at = home;
-      for (let tries = 0; tries < 200; tries++) {
-        at = inside(handle.box, minus(home, polar(tries && APART + tries / 3, 2.4 * tries)));
-        if (this.placed.every((other) => distance(other.at, at) >= APART - 0.01)) break;
-      }
-      this.placed.push({ handle, at });
-      pen.drawHandle(handle, home, at);
+    this.placed = drawHandles(pen, this.held);
+    for (const { handle, at } of this.placed) {
       Object.assign(this.button(handle.name).style, { left: `${at[0]}px`, top: `${at[1]}px` });
     }
     for (const [name, button] of this.buttons) button.hidden = !this.find(name);

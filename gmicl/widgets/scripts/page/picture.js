@@ -1,6 +1,7 @@
 // The canvas: which panels and parts it has, where they go, and the legend beneath them.
 import { Pen, palette } from "../drawing/pen.js";
 import { element } from "./element.js";
+import { drawHandles } from "./hand.js";
 
 const GAP = 7; // around each panel
 const NARROW = 560;
@@ -113,7 +114,7 @@ export class Picture {
     const canvas = document.createElement("canvas");
     const still = root.querySelector(".gmicl-still img");
     if (!still) return;
-    this.paint(canvas, frame, { width: 700, colours: palette("#222", "rgb(255, 255, 255)"), ratio: 2 });
+    drawHandles(this.paint(canvas, frame, { width: 700, colours: palette("#222", "rgb(255, 255, 255)"), ratio: 2 }).pen);
     still.setAttribute("src", canvas.toDataURL());
   }
 }

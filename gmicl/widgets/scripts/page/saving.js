@@ -1,6 +1,7 @@
 // Files that the reader saves. All that they say comes from the frame that is drawn.
 import { matrixText, short, whole } from "../drawing/words.js";
 import { palette } from "../drawing/pen.js";
+import { drawHandles } from "./hand.js";
 
 /** @import { App } from "./app.js" */
 
@@ -40,6 +41,7 @@ export function savePicture(app) {
   const [canvas, sheet] = [0, 1].map(() => document.createElement("canvas"));
   const lines = picture.paint(canvas, undefined, options).pen.wrap(caption(app, frame), options.width);
   const { pen, height } = picture.paint(canvas, frame, { ...options, below: LINE * (lines.length + 0.5) });
+  drawHandles(pen);
   lines.forEach((line, at) => pen.text(line, 0, height + LINE * (at + 0.8)));
   Object.assign(sheet, { width: canvas.width + 4 * MARGIN, height: canvas.height + 4 * MARGIN });
   const context = /** @type {CanvasRenderingContext2D} */ (sheet.getContext("2d"));

@@ -104,10 +104,11 @@ function table({ state, solved }) {
     const setting = name === "pinned" ? state.pinned : state;
     return solved.curves[name].flatMap(({ length, estimate }) => {
       const { d, c, N, M } = /** @type {State} */ ({ ...setting, [state.against]: length });
-      return estimate ? [[words.replace("Λ", "covariance"), d, c, N, M, estimate.value, estimate.stderr]] : [];
+      const [curve, covariance] = [words, covarianceWords(setting ?? state)].map((text) => text.replaceAll("Λ", "covariance"));
+      return estimate ? [[curve, d, c, N, M, estimate.value, estimate.stderr, covariance, state.seed]] : [];
     });
   });
-  return [["curve", "d", "c", "N", "M", "error", "stderr"], ...rows];
+  return [["curve", "d", "c", "N", "M", "error", "stderr", "covariance", "seed"], ...rows];
 }
 
 /** @type {View<Solved, ReturnType<typeof compute>>} */

@@ -72,7 +72,8 @@ const agreement = (name) => (pen, outer, { solved }) => {
 function bars(pen, outer, { solved: { errors, prompts } }) {
   const box = pen.titled(outer, `Mean error Δ on ${prompts} fresh prompts`);
   const [left, row] = [box.x + 104, Math.min(34, (box.h - 14) / 2)];
-  const most = [0.1, 0.2, 0.5].find((end) => NAMES.every((name) => errors[name].value < end)) ?? 1;
+  // One scale for nearly all settings, so that a longer bar is a larger error.
+  const most = NAMES.every((name) => errors[name].value < 0.4) ? 0.4 : 1;
   /** @param {number} error */
   const place = (error) => left + ((box.w - 104 - 44) * Math.max(0, error)) / most;
   for (const tick of roundTicks(0, most)) {
