@@ -27,12 +27,13 @@ logger = logging.getLogger(__name__)
 COLLECT_AFTER = 100_000  # new objects
 # The longest start first, so that none runs on alone. The last has workers for an idle core.
 ORDER = {"scorecard": -1, "your-own": -1, "your-study": 1}
-OUTPUTS = Path(__file__).with_name("gmicl_outputs.py")  # which the kernels import
+HOOKS = Path(__file__).parent
+IN_KERNELS = ("gmicl_outputs.py", "gmicl_lettering.py")
 
 
 def fingerprint(package: Path) -> str:
     """Hash everything outside a notebook that its results depend on."""
-    digest = hashlib.sha256(OUTPUTS.read_bytes())
+    digest = hashlib.sha256(b"".join((HOOKS / name).read_bytes() for name in IN_KERNELS))
     for path in sorted(package.rglob("*")):
         if path.is_file() and not {"__pycache__", "scripts"} & set(path.relative_to(package).parts):
             digest.update(path.relative_to(package).as_posix().encode() + path.read_bytes())
@@ -53,7 +54,7 @@ def choose_cache(app: Sphinx, config: Config) -> None:
     config["nb_execution_cache_path"] = str(cache / "notebooks")
     # For the kernels. Drawing uses one core, so chapters run side by side on one thread each.
     os.environ.update(GMICL_FRAMES=str(cache / "frames"), GMICL_PROGRESS="0", OMP_NUM_THREADS="1")
-    folders = (str(OUTPUTS.parent), os.environ.get("PYTHONPATH"))
+    folders = (str(HOOKS), os.environ.get("PYTHONPATH"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
 
 

@@ -19,6 +19,7 @@ from typing import Any
 from urllib.parse import quote
 
 import matplotlib as mpl
+from gmicl_lettering import coloured_symbols
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
@@ -86,6 +87,7 @@ def static_figure(fig: Figure, name: str, alt: str = ALT, data: str | None = Non
     )
 
 
+@coloured_symbols()
 def vector_files(fig: Figure, name: str, kinds: Iterable[str] = ("svg", "pdf")) -> dict[str, bytes]:
     """The figure in these formats, by file name."""
     # The axes are placed once. With a layout engine, each file would draw the figure twice.
@@ -115,6 +117,7 @@ def playground(figure: dict[str, Any], still: bytes, description: str, steps: st
     return f'<div class="{figure["class"]}">{markup}</div>' if "class" in figure else markup
 
 
+@coloured_symbols()
 def explorer(drawing: Drawing, data: str | None = None) -> str:
     """One picture for every combination of stops, which ``scripts/page/explorer.js`` swaps."""
     controls = drawing.controls

@@ -40,6 +40,14 @@ def test_prose_tours_and_figures_share_the_typeface_and_the_palette(visit, site_
             assert colour == PALETTE[theme]["W"]
 
 
+def test_a_symbol_has_its_colour_in_every_static_figure(site_folder):
+    svgs = "".join(path.read_text("utf-8") for path in site_folder.glob("_static/frames/*/*.svg"))
+    texts = re.findall(r'<!-- ([^$\n]*) -->\s*<g (?:style="fill: (#\w+)")?', svgs)
+    for symbol, key in {r"\bW\b": "W", r"\bq\b": "q", "Λ": "noise"}.items():
+        colours = {colour for words, colour in texts if re.search(symbol, words)}
+        assert colours == {PALETTE["light"][key].lower()}, symbol
+
+
 @pytest.mark.parametrize("screen", [LAPTOP, PHONE], ids=["laptop", "phone"])
 def test_lettering_is_sharp_and_no_larger_than_a_caption(visit, site_folder, screen):
     page = visit("book/lda.html", typeset=False, color_scheme="dark", **screen)
