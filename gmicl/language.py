@@ -4,9 +4,9 @@ import os
 import string
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -129,20 +129,16 @@ class LanguageModel:
     def predict(self, x: Array, y: Array, query: Array) -> Float[Tensor, "B Q c"]:
         """Return class probabilities, ``(B, Q, c)``, in float64 on the CPU."""
         x, y, query = check_inputs(x, y, query, classes=self.classes)
-        found: list[Tensor] = []
+        found, done = torch.empty(*query.shape[:2], self.classes, dtype=torch.float64), 0
         # One context for all passes, so that the weights are rounded once.
         with progress(self.name, "query") as report, self._rounding(self._bfloat16):
-            for prompt in zip(x, y, query, strict=True):
+            for index, prompt in enumerate(zip(x, y, query, strict=True)):
                 stems, answers = self._tokens(*prompt)
-                start, rows = _shared([stem[:-1] for stem in stems]), self._apart(stems)
-                if len(stems) > 1 and self._can_share(stems, start):
-                    rows = self._together(stems, start)
-                elif len(stems) > 1:
-                    warnings.warn(f"{self.name} needs a slow pass for each query", stacklevel=3)
-                for logits, tokens in zip(rows, answers, strict=True):
-                    found.append(logits[tokens].detach().cpu().double().softmax(-1))
-                    report(len(found), len(x) * len(stems))
-        return torch.stack(found).view(len(x), -1, self.classes)
+                order = sorted(range(len(stems)), key=lambda at: -len(stems[at]))
+                for at, logits in zip(order, self._rows([stems[at] for at in order]), strict=True):
+                    found[index, at] = logits[answers[at]].cpu().double().softmax(-1)
+                    report(done := done + 1, len(x) * len(stems))
+        return found
 
     def _rounding(self, enabled: bool) -> AbstractContextManager[Any]:
         if not self._bfloat16:
@@ -190,36 +186,38 @@ class LanguageModel:
         cache = DynamicCache()
         self._logits(stems[0][:start], cache=cache, use_cache=True)
         for first in range(0, len(stems), BLOCK):
-            block = enumerate(stems[first : first + BLOCK])
+            block = enumerate(stems[first : first + BLOCK][::-1])  # the first lies deepest
             tails = [(stem[at], at, q) for q, stem in block for at in range(start, len(stem))]
             tokens, place, owner = torch.tensor(tails, device=self.device).T
             # Every tail takes the positions just after the examples, and sees them and itself.
             hidden = (owner[:, None] != owner) | (place[:, None] < place)
             mask = nn.functional.pad(hidden * -1e30, (start, 0))[None, None]
-            ends = owner.bincount().cumsum(0) - 1
+            ends = owner.bincount().cumsum(0).flip(0) - 1
             inputs = {"attention_mask": mask, "position_ids": place[None], "cache": cache}
             yield from self._logits(tokens.tolist(), ends, use_cache=True, **inputs)
             cache.crop(-len(tails))
 
-    def _can_share(self, stems: list[list[int]], start: int) -> bool:
-        """Whether the shared pass is right at this size, tried on the query that strains it most.
+    def _rows(self, stems: list[list[int]]) -> Iterator[Tensor]:
+        """The same, by the shared pass if it is right for the first stem, which must be longest.
 
         It is not for recurrent models, nor for those that read positions from the mask, nor once
         the text or the cache is longer than a window or a chunk of attention.
         """
-        block = sorted(stems, key=len)[-BLOCK:]
-        size = len(block[-1]), start + sum(len(stem) - start for stem in block)
+        if len(stems) == 1:
+            return self._apart(stems)
+        start = _shared([stem[:-1] for stem in stems])
+        size = len(stems[0]), start + sum(len(stem) - start for stem in stems[:BLOCK])
+        rows = self._together(stems, start)
         if size[0] <= self._checked[0] and size[1] <= self._checked[1]:
-            return True
+            return rows
         with self._rounding(False):  # which would hide a small fault
-            (apart,) = self._apart(block[-1:])
-            try:
-                *_, together = self._together(block, start)
-            except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-                return False
-        if agree := bool((together - apart).abs().max() < 1e-3 * apart.std()):
-            self._checked = max(size[0], self._checked[0]), max(size[1], self._checked[1])
-        return agree
+            apart = next(self._apart(stems))
+            with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+                if ((first := next(rows)) - apart).abs().max() < 1e-3 * apart.std():
+                    self._checked = max(size[0], self._checked[0]), max(size[1], self._checked[1])
+                    return self._together(stems, start) if self._bfloat16 else chain([first], rows)
+        warnings.warn(f"{self.name} needs a slow pass for each query", stacklevel=4)
+        return self._apart(stems)
 
 
 def _in_float32(head: nn.Module, hidden: Tensor) -> Any:

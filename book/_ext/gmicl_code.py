@@ -21,12 +21,15 @@ def is_article(config: Config, page: str) -> bool:
 
 
 class MarkCode(SphinxPostTransform):
-    """Mark the optional parts of code cells, and leave MyST-NB none to fold."""
+    """Mark optional code, in cells and in solutions, and leave MyST-NB none to fold."""
 
     default_priority = 190  # it folds at 199
 
     def run(self, **options: Any) -> None:
         article = is_article(self.config, self.env.docname)
+        for block in self.document.findall(nodes.literal_block):
+            if article and isinstance(block.parent, nodes.section):  # a solution's
+                block["classes"].append(OPTIONAL)
         for cell in self.document.findall(nodes.container):
             if cell.get("nb_element") != "cell_code":
                 continue

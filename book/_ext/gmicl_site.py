@@ -26,6 +26,7 @@ MATHJAX_SHA256 = "a4354ff94fd868aea0cc6eaaa79a57fda0588646fc46ee3700a349ee0a11cb
 UNUSED = ("frames/*/*.webp", "frames/*/*.json", "**/*.map", "vendor/**/*.ttf", "vendor/**/*.js")
 SHOWN_ONLY = ("still.png", "wide.svg")
 PUNCTUATED = re.compile(r'<span class="math [^"]*">[^<]{0,80}</span>([.,:;?)]+| = [\d,.∞]+)')
+EQUALS = re.compile(r"(?<=\b\w) = ")
 HYPHEN = re.compile(r"(?<![^\s(])-(?=\d)")
 
 
@@ -47,10 +48,11 @@ def describe_figures(app: Sphinx, tree: nodes.document, page: str) -> None:
 
 
 def set_numbers(app: Sphinx, tree: nodes.document, page: str) -> None:
-    """In prose, a number from Python gets a minus sign, and stays on a line with its error."""
+    """In prose, a number from Python gets a minus sign, and stays with its name and its error."""
     for text in list(tree.findall(nodes.Text)):
         prose = isinstance(text.parent, nodes.paragraph | nodes.emphasis | nodes.strong)
-        if prose and (better := HYPHEN.sub("−", text).replace(" ± ", "\u00a0±\u00a0")) != text:
+        better = EQUALS.sub("\u00a0=\u00a0", HYPHEN.sub("−", text)).replace(" ± ", "\u00a0±\u00a0")
+        if prose and better != text:
             text.parent.replace(text, nodes.Text(better))
 
 

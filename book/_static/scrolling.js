@@ -3,8 +3,8 @@ document.addEventListener("DOMContentLoaded", async () => {
   await window.MathJax?.startup?.promise;
   const SCRIPT = ".cell:has(.gmicl-playground) .cell_input pre";
   const mark = (part) => {
+    part.removeAttribute("tabindex"); // first, since a table that scrolls is set wider
     if (part.scrollWidth > part.clientWidth || part.matches(SCRIPT)) part.tabIndex = 0;
-    else part.removeAttribute("tabindex");
   };
   const watcher = new ResizeObserver((entries) => entries.forEach(({ target }) => mark(target)));
   for (const part of document.querySelectorAll(

@@ -57,7 +57,7 @@ def descent(setting: Setting, classes: int) -> list[Criterion]:
             "l / largest curvature at W = 0",
             ratio(risk.trace_bound(), steepest),
             high=10,
-            caveat="the proof's step is far smaller than it needs to be",
+            caveat="the proof's step size is far smaller than it needs to be",
         ),
     ]
 

@@ -62,5 +62,5 @@ def use_style() -> None:
 def shades(count: int, method: str = "sparse") -> list[tuple[float, ...]]:
     """A method's colour from light to dark, for several values of a parameter."""
     base = np.array(to_rgb(COLORS[method]))
-    ramp = np.linspace(-0.55, 0.6, count)  # towards white, then towards black
+    ramp = np.linspace(-0.4, 0.65, count)  # towards white, then towards black
     return [tuple(base * (1 - abs(at)) + max(-at, 0)) for at in ramp]

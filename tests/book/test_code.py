@@ -32,6 +32,7 @@ def test_only_the_articles_leave_out_code_and_none_folds_it(site_folder):
         assert len(page.select(".cell_input")) == len(there), name
         assert len(always) == sum(name not in ARTICLES or "show-code" in t for t in there), name
         assert not page.select("details.hide"), name
+        assert name not in ARTICLES or not page.select("details > div:not(.gmicl-optional) pre")
 
 
 @pytest.mark.parametrize("screen", [LAPTOP, PHONE], ids=["laptop", "phone"])

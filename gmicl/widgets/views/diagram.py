@@ -101,7 +101,8 @@ def _drawn(steps: dict[str, Any]) -> str:
         start = f'data-node="{key}" style="{box}"'
         if step := steps.get(key):
             name, kind = step["statement"], step["statement"].split()[0].lower()
-            words = f"<b>{name}</b> <span>{step['title']}</span>"
+            title = re.sub(r"([WŴΛ])\*?", r'<span data-symbol="\1">\g<0></span>', step["title"])
+            words = f"<b>{name}</b> <span>{title}</span>"
             boxes += f'<a {start} data-kind="{kind}" href="{step["href"]}">{words}</a>'
         else:
             boxes += f'<label {start} data-kind="assumption"><b>{node["title"]}</b></label>'

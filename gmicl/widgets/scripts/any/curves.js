@@ -79,8 +79,9 @@ export class Chart {
     const atEdge = x + width > box.x + box.w;
     const crowded = rival && rival[1] !== y && Math.abs(rival[1] - y) < 45 && Math.abs(rival[0] - x) < 150;
     // The curves fall to the right, which leaves room above on that side and below on the other.
-    const below = crowded ? rival[1] < y : y < box.y + 18 || (atEdge && y < box.y + box.h - 22);
-    const flipped = atEdge || (crowded && below && x - width > box.x);
+    const roomLeft = x - width > box.x;
+    const below = crowded ? rival[1] < y : (y < box.y + 18 && roomLeft) || (atEdge && y < box.y + box.h - 22);
+    const flipped = atEdge || (below && roomLeft);
     const height = clamp(y + (below ? 14 : -13), box.y + 2, box.y + box.h - 6);
     pen.text(words, x + (flipped ? -9 : 9), height, { align: flipped ? "right" : "left", bold, halo: true });
   }

@@ -10,7 +10,7 @@ export const SHAPES = {
   even: "even steps",
   ratios: "equal ratios",
   spike: "one long axis",
-  correlated: "correlated neighbours",
+  correlated: "even steps, rotated",
 };
 export const UNSOLVED =
   "W* cannot be solved here: the classes hardly overlap, so almost no query is in doubt. Make Λ larger or d smaller.";

@@ -122,7 +122,8 @@ export class Pen {
       context.fill();
     }
     if (stroke) {
-      Object.assign(context, { strokeStyle: stroke, lineWidth: width, lineJoin: "round" });
+      const strokeStyle = stroke === BLUE ? this.onTint(stroke) : stroke; // a thin line of it is lost in the dark
+      Object.assign(context, { strokeStyle, lineWidth: width, lineJoin: "round" });
       context.setLineDash(dash);
       context.stroke();
     }

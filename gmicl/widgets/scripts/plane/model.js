@@ -107,7 +107,7 @@ export function queryBars(pen, box, bars) {
     let x = left;
     probs.forEach((p, k) => {
       const w = p * (box.x + box.w - left);
-      pen.rect({ x, y: y + 1, w, h: height - 2 }, { fill: CLASS_COLOURS[k], alpha: 0.6 });
+      pen.rect({ x, y: y + 1, w, h: height - 2 }, { fill: CLASS_COLOURS[k], alpha: 0.45 });
       if (w > 30)
         pen.text(`${w > 90 ? `class ${k + 1}: ` : ""}${percent(p)}`, x + w / 2, y + height / 2, {
           align: "center",

@@ -155,9 +155,13 @@ export class Plane {
       pen.part("truth", () => this.truth(state));
       pen.part("examples", () => this.examples(examples));
       pen.part("noise", () => {
-        if (shiftOf(state)) this.ellipse(state.covariance, { stroke: pen.symbols.noise, dash: DOTTED, width: 2 });
-        this.ellipse(task.covariance, { stroke: pen.paper, width: 3.6, alpha: 0.7 }); // to lift it off the examples
-        this.ellipse(task.covariance, { stroke: pen.symbols.noise, width: 1.8 });
+        /** @param {Matrix} covariance @param {number[]} [dash] */
+        const lifted = (covariance, dash) => {
+          this.ellipse(covariance, { stroke: pen.paper, width: 4, alpha: 0.8 }); // off the examples
+          this.ellipse(covariance, { stroke: pen.symbols.noise, width: 1.8, dash });
+        };
+        if (shiftOf(state)) lifted(state.covariance, DOTTED);
+        lifted(task.covariance);
         // The axes that the handles end, which would otherwise pass for points.
         const { values, angle } = eigen(task.covariance);
         const [long, short] = values.map((variance, i) => polar(Math.sqrt(variance), angle + (i * Math.PI) / 2));

@@ -238,14 +238,14 @@ export const view = {
   ],
 
   say({ numbers: { eta, factor, stable, left, kappa } }) {
-    const size = factor < 1.001 ? "the proof's step" : `${fixed(factor, factor < 10 ? 1 : 0)} times the proof's step`;
+    const size = factor < 1.001 ? "the proof's" : `${fixed(factor, factor < 10 ? 1 : 0)} times the proof's`;
     const end =
       eta > stable
-        ? `Steps above ${stable.toPrecision(2)} cannot settle, so descent overshoots for ever.`
-        : `W ends ${left < 0.001 ? "within 0.1% of" : `${fixed(100 * left, 1)}% from`} W*. Steps above ${stable.toPrecision(2)} cannot settle.`;
+        ? `Step sizes above ${stable.toPrecision(2)} cannot settle, so descent overshoots for ever.`
+        : `W ends ${left < 0.001 ? "within 0.1% of" : `${fixed(100 * left, 1)}% from`} W*. Step sizes above ${stable.toPrecision(2)} cannot settle.`;
     return (
-      `The step η = ${eta.toPrecision(2)} is ${size}. ${end} N and Λ change the loss's curvature, and so both ends of the slider, and η with them. ` +
-      `The envelope, for the proof's step, takes κ = ${whole(Math.round(kappa))} steps to fall by a factor of e.`
+      `The step size η = ${eta.toPrecision(2)} is ${size}. ${end} N and Λ change the loss's curvature, and so both ends of the slider, and η with them. ` +
+      `The envelope, for the proof's step size, takes κ = ${whole(Math.round(kappa))} steps to fall by a factor of e.`
     );
   },
   describe: (frame) => ({

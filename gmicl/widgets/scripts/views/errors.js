@@ -16,7 +16,7 @@ import { picked } from "../page/state.js";
  */
 /** @typedef {Frame<Solved, ReturnType<typeof compute>>} Shown */
 
-/** In the legend's order. The first is drawn on top. @type {[keyof Solved["curves"], string, Style][]} */
+/** In the legend's order. The first is drawn on top, and dashes over solid lines. @type {[keyof Solved["curves"], string, Style][]} */
 const CURVES = [
   ["layer", "the trained layer", { stroke: BLUE, width: 2.6 }],
   ["limit", "its limit as M grows", { stroke: BLUE, width: 1.4, dash: DASHED }],
@@ -87,7 +87,8 @@ function curves(pen, outer, { state, solved }) {
     against === "M" ? 1e-3 : 1e-2,
     ...values.filter((value) => value < 1),
   ]);
-  for (const [name, , style] of CURVES.toReversed()) pen.part(name, () => chart.curve(solved.curves[name], style));
+  const layers = CURVES.toReversed().sort((a, b) => Number("dash" in a[2]) - Number("dash" in b[2]));
+  for (const [name, , style] of layers) pen.part(name, () => chart.curve(solved.curves[name], style));
   const rival = own.pinned && pen.parts.has("pinned") ? chart.place(pinned[against], own.pinned.value) : undefined;
   const point = chart.place(state[against], own.layer?.value ?? 1);
   pen.part("pinned", () => {
@@ -102,7 +103,7 @@ function curves(pen, outer, { state, solved }) {
   const notes = [
     pinned && pen.parts.has("pinned") && `Pinned: ${pinnedWords(state)}.`,
     !solved.delta && "W* cannot be solved: the classes hardly overlap.",
-    pen.parts.has("prediction") && solved.strays && "The prediction is left out where it is off by over a factor of 2.",
+    pen.parts.has("prediction") && solved.strays && "Our prediction stops where it is 2× off.",
     broken && "Where a curve is missing, mistakes are too rare to measure.",
   ];
   chart.note(notes.filter(Boolean).join(" "));

@@ -134,7 +134,7 @@ function decay(pen, outer, { state, numbers }) {
   const top = Math.log10(Math.max(...numbers.corrections, ...numbers.intact)) + 0.3;
   const ticks = range(DECADES).map((at) => Math.floor(top) - at);
   const { box, place } = pen.axes(
-    pen.titled(outer, "‖G‖max, where W* = 2(Λ⁻¹ + G)"),
+    pen.titled(outer, "The size of G, where W* = 2(Λ⁻¹ + G)"),
     {
       from: 0,
       to: 4,

@@ -55,7 +55,7 @@ function compute({ N }, { best, curve }) {
  * @param {Matrix} matrix @param {number} i @param {number} j @param {number} digits
  */
 function entryText(matrix, i, j, digits) {
-  const entry = Number(matrix[i][j].toPrecision(digits));
+  const entry = Number(Number(matrix[i][j].toPrecision(12)).toPrecision(digits)); // equal entries round alike
   if (entry ** 2 <= 1e-24 * Math.abs(matrix[i][i] * matrix[j][j])) return "0";
   return Math.abs(entry) < 1e-3 || Math.abs(entry) >= 1e5
     ? entry.toExponential().replace("+", "").replaceAll("-", "−")
@@ -64,16 +64,16 @@ function entryText(matrix, i, j, digits) {
 
 /**
  * A matrix in colours, which are full at `most`. Its entries are written too if they have room.
- * @param {Pen} pen @param {Box} outer @param {string} title @param {string} colour
+ * @param {Pen} pen @param {Box} outer @param {string} title
  * @param {Matrix | undefined} matrix @param {number} [most]
  */
-function heatmap(pen, outer, title, colour, matrix, most) {
+function heatmap(pen, outer, title, matrix, most) {
   const side = Math.min(outer.w, outer.h - 36);
   const [box, middle] = [
     { x: outer.x + (outer.w - side) / 2, y: outer.y + 19, w: side, h: side },
     outer.x + outer.w / 2,
   ];
-  pen.text(title, middle, outer.y + 9, { bold: true, align: "center", colour, most: outer.w });
+  pen.text(title, middle, outer.y + 9, { bold: true, align: "center", most: outer.w });
   pen.rect(box, { stroke: pen.ink, alpha: 0.4 });
   if (!matrix) return pen.text("not solved", middle, box.y + side / 2, { align: "center" });
   const [cell, own] = [side / matrix.length, largestOf(matrix)];
@@ -95,10 +95,12 @@ function heatmap(pen, outer, title, colour, matrix, most) {
 function decay(pen, outer, { state, solved: { curve, best, ideal }, numbers: { constant } }) {
   const values = valuesOf(curve);
   // G cannot be larger than Λ⁻¹. Until the curve is whole, that fixes the axis.
-  const chart = new Chart(pen, pen.titled(outer, "The size of G, ‖G‖max"), "N, examples in a training prompt", [
-    ...values,
-    ...[0.99, 1e-4].map((factor) => (factor * largestOf(ideal)) / state.c),
-  ]);
+  const chart = new Chart(
+    pen,
+    pen.titled(outer, "The size of G: its largest entry"),
+    "N, examples in a training prompt",
+    [...values, ...[0.99, 1e-4].map((factor) => (factor * largestOf(ideal)) / state.c)],
+  );
   pen.part(
     "rate",
     () =>
@@ -152,10 +154,9 @@ export const view = {
     },
   },
   draw: {
-    best: (pen, box, { solved }) =>
-      heatmap(pen, box, "W*, trained", pen.symbols.W, solved.best?.weight, largestOf(solved.ideal)),
-    ideal: (pen, box, { solved }) => heatmap(pen, box, "cΛ⁻¹, ideal", pen.symbols.noise, solved.ideal),
-    gap: (pen, box, { solved }) => heatmap(pen, box, "G = W*/c − Λ⁻¹", pen.ink, solved.best?.gap),
+    best: (pen, box, { solved }) => heatmap(pen, box, "W*, trained", solved.best?.weight, largestOf(solved.ideal)),
+    ideal: (pen, box, { solved }) => heatmap(pen, box, "cΛ⁻¹, ideal", solved.ideal),
+    gap: (pen, box, { solved }) => heatmap(pen, box, "G = W*/c − Λ⁻¹", solved.best?.gap),
     decay,
   },
   legend: [
