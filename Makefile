@@ -4,6 +4,8 @@ READY := .venv/.installed
 # Two workers with one thread each are faster than one with two, and far faster than two with two.
 PYTEST := OMP_NUM_THREADS=1 PYTHONPATH="$(CURDIR)/tests/startup" $(BIN)/pytest -q -n 2
 NPM := $(shell command -v npm;)
+# The checks start Python about a hundred times, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 MAKEFLAGS += --no-print-directory
 
 .PHONY: book lint unit test test-python test-wheel quick lab homework bench bench-explorers bench-language bench-recipe bench-tables bench-verdicts clean lock lint-js
@@ -36,9 +38,9 @@ test: $(READY)  ## everything but the wheel
 	$(PYTEST) --dist worksteal tests/book
 	@$(BIN)/python tests/skipped.py
 
-test-python: unit  ## it runs beside the build and the checkers, which leave a core idle at times
-	$(PYTEST) --dist loadgroup tests/slow
-	$(PYTEST) --dist loadscope --nbval-lax --nbval-current-env book/*.ipynb
+test-python: $(READY)  ## it runs beside the build and the checkers, which leave a core idle at times
+	$(PYTEST) --dist loadgroup --nbval-lax --nbval-current-env --ignore=tests/book --ignore=tests/wheel \
+		book/*.ipynb tests gmicl README.md
 
 test-wheel: $(READY)  ## install the wheel in a new environment, and use it there
 	$(BIN)/pytest -q tests/wheel

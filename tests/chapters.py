@@ -19,6 +19,7 @@ import pytest
 
 import gmicl
 from gmicl import plots, widgets
+from gmicl.baselines import Tuned
 from gmicl.claims import catalogue
 from gmicl.experiments import sweeping
 
@@ -152,6 +153,7 @@ def tiny_samples():
         patch.setattr(gmicl, "train", given(gmicl.train, steps=3))
         patch.setattr(gmicl, "compare", given(gmicl.compare, count=8, queries=2))
         patch.setattr(gmicl, "evaluate", evaluate)
+        patch.setattr(Tuned, "__init__", given(Tuned.__init__, count=4, queries=2))
         patch.setattr(gmicl, "minimizer", given(gmicl.minimizer, rtol=1))
         patch.setattr(gmicl, "first_order", given(gmicl.first_order, rtol=1))
         patch.setattr(gmicl.theory.Risk, "sample", given(gmicl.theory.Risk.sample, count=1000))

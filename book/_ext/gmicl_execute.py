@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+from gmicl_kernels import COLLECT_AFTER, fork_kernels
 from jupyter_cache import get_cache
 from jupyter_cache.base import CacheBundleIn
 from jupyter_cache.executors.utils import single_nb_execution
@@ -23,8 +24,6 @@ import gmicl
 from gmicl.widgets.views.statements import statements
 
 logger = logging.getLogger(__name__)
-# Python's default searches the heap for garbage so often that it takes a quarter of Sphinx's time.
-COLLECT_AFTER = 100_000  # new objects
 # The longest start first, so that none runs on alone. The last has workers for an idle core.
 ORDER = {"scorecard": -1, "your-own": -1, "your-study": 1}
 HOOKS = Path(__file__).parent
@@ -73,10 +72,10 @@ def fill_cache(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
     def run(path: Path) -> Any:
         logger.info("running %s", path.name)
         timeout = app.config["nb_execution_timeout"]
-        first = f"--IPKernelApp.exec_lines=__import__('gc').set_threshold({COLLECT_AFTER})"
-        notebook, folder = nbformat.read(path, 4), str(path.parent)
-        return single_nb_execution(notebook, folder, timeout, False, extra_arguments=[first])
+        return single_nb_execution(nbformat.read(path, 4), str(path.parent), timeout, False)
 
+    if len(missing) > 2:  # for fewer, the libraries that they may not need cost more
+        fork_kernels()
     failures = []
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         for path, result in zip(missing, pool.map(run, missing), strict=True):

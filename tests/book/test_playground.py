@@ -35,6 +35,22 @@ PLACES = """(root) => [...root.querySelectorAll("input, select, button:not(.gmic
   .map((each) => each.getBoundingClientRect()).filter(({width}) => width)
   .map(({x, y}) => [x, y + scrollY].map(Math.round))"""
 
+# Each slider to its end, and each switch and button once, with the places after each.
+USE_EACH = f"""async (controls) => {{
+  const root = controls[0].closest(".gmicl-playground"), after = [];
+  for (const each of controls) {{
+    if (each.type === "range") {{
+      each.value = each.max;
+      for (const kind of ["input", "change"]) each.dispatchEvent(new Event(kind));
+    }} else if (/checkbox|button/.test(each.type) && !/^(Save|Reset)/.test(each.textContent)) {{
+      each.click();
+    }} else continue;
+    await new Promise(requestAnimationFrame);
+    after.push([each.name || each.textContent, ({PLACES})(root)]);
+  }}
+  return after;
+}}"""
+
 
 def press(root, name):
     root.get_by_role("button", name=name, exact=True).click()
@@ -258,14 +274,9 @@ def test_controls_hold_still_whatever_is_said(view, name, screen):
     enter(root, "Λ: covariance", "5")
     expect(root.get_by_role("alert")).to_contain_text("positive definite")
     assert root.evaluate(PLACES) == places
-    for control in root.locator(CONTROLS).all():
-        kind, label = control.evaluate("(each) => [each.type, each.textContent]")
-        if kind == "range":
-            control.press("End")
-        elif kind == "checkbox" or (kind == "button" and not re.match("Save|Reset", label)):
-            control.click()
-        root.evaluate("(root) => root.playground.draw()")
-        assert root.evaluate(PLACES) == places, label
+    after = root.locator(CONTROLS).evaluate_all(USE_EACH)
+    assert len(after) > 4
+    assert [label for label, now in after if now != places] == []
     assert "NaN" not in change(root, **{"trained": 1} if name == "training" else {}).inner_text()
 
 

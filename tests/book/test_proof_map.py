@@ -63,7 +63,7 @@ def test_it_fits_a_phone(view):
     step(root, "T36").tap()
     expect(root.locator(".gmicl-statement strong").first).to_be_in_viewport()
     assert read(root, "state.broken") == "directions"
-    assert root.locator(".gmicl-steps :is(b, span)").evaluate_all(OVERFLOWING) == []
+    assert root.locator(".gmicl-steps [data-node] > :is(b, span)").evaluate_all(OVERFLOWING) == []
     assert root.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

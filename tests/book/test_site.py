@@ -132,14 +132,15 @@ def test_no_link_is_broken(site_folder):
 
 
 def shown(explorer):
-    """Wait for the picture of the current controls, and return its file."""
+    """Wait for the picture of the current controls, and return its file's checksum."""
     place = explorer.locator("input, select").evaluate_all("all => all.map(c => c.value).join('-')")
     image = explorer.locator("img")
     expect(image).to_have_attribute("data-frame", place)
     return image.evaluate(
         """async (image) => {
           await image.decode();
-          return new TextDecoder("latin1").decode(await (await fetch(image.src)).arrayBuffer());
+          const file = await (await fetch(image.src)).arrayBuffer();
+          return String(new Uint8Array(await crypto.subtle.digest("SHA-1", file)));
         }"""
     )
 

@@ -8,7 +8,7 @@ import ast
 import json
 from types import SimpleNamespace
 
-from figures import SETTLED, read
+from figures import read
 
 OTHER_SEEDS = (11, 12)
 # What the reader can do in this step, done on the page itself: each slider and menu to both ends,
@@ -53,18 +53,20 @@ MOVES = """({playground: app}) => {
   for (const [tap, ends] of taps) for (const at of ends) attempt(() => app.change(tap(at, start)));
   return [...moves.values()];
 }"""
-# The slow work is done once for each setting that it needs, and only then is anything drawn.
-NUMBERS = f"""async (root, state) => {{
-  const app = root.playground, solved = (root.solved ??= new Map());
-  const key = JSON.stringify(app.view.needs.map((name) => state[name]));
-  if (!solved.has(key)) {{
-    if (!app.change(state)) throw new Error(`the figure refuses ${{JSON.stringify(state)}}`);
-    await ({SETTLED})(root);
-    solved.set(key, app.frame.solved);
-  }}
+# The slow work is done once for each setting that it needs, and nothing is drawn meanwhile.
+NUMBERS = """async (root, state) => {
+  const {view, frame, host, rows, load} = root.playground, solved = (root.solved ??= new Map());
+  const {changed, picked} = load("page/state.js"), needs = (state) => picked(state, view.needs);
+  const wanted = needs(changed(rows, root.playground.state, state)), key = JSON.stringify(wanted);
+  if (frame.done) solved.set(JSON.stringify(needs(frame.state)), frame.solved);
+  if (!solved.has(key)) {
+    const name = view.asset?.(wanted), assets = (root.assets ??= {});
+    const asset = name && (assets[name] ??= await host.asset(name));
+    for (const result of view.solve(wanted, asset)) if (result) solved.set(key, result);
+  }
   const plain = (_, value) => ArrayBuffer.isView(value) ? [...value] : value;
-  return JSON.stringify(app.view.compute(state, solved.get(key)), plain);
-}}"""
+  return JSON.stringify(view.compute(state, solved.get(key)), plain);
+}"""
 
 
 class Numbers:

@@ -126,16 +126,17 @@ def minimizer(prior, N, seed):
     return solved(tuple(prior.covariance.diag().tolist()), N, seed)
 
 
-def remembering(new_tasks):
-    """Every answer is trained on the same tasks, whose drawing is half of the work."""
+def remembering(function):
+    """Every answer is trained on the same tasks and sums, whose drawing is most of the work."""
 
-    def draw(count):
-        key = count, hash(torch.get_rng_state().numpy().tobytes())
+    def draw(*arguments):
+        given = (each.numpy().tobytes() if torch.is_tensor(each) else each for each in arguments)
+        key = hash((torch.get_rng_state().numpy().tobytes(), *given))
         if key not in DRAWN:
-            DRAWN[key] = new_tasks(count), torch.get_rng_state()
-        tasks, state = DRAWN[key]
+            DRAWN[key] = function(*arguments), torch.get_rng_state()
+        drawn, state = DRAWN[key]
         torch.set_rng_state(state)
-        return tuple(part.clone() for part in tasks)
+        return drawn.clone() if torch.is_tensor(drawn) else tuple(part.clone() for part in drawn)
 
     return draw
 
@@ -159,8 +160,9 @@ def submit(old, new):
     cells[at].source = cells[at].source.replace(old, new)
     for cell in (*(cell for cell in cells[: at + 1] if not is_check(cell)), cells[at + 1]):
         exec(cell.source, names)
-        if cell.source.startswith("def new_tasks"):
-            names["new_tasks"] = remembering(names["new_tasks"])
+        for name in ("new_tasks", "class_sums"):
+            if cell.source.startswith(f"def {name}") and cell is not cells[at]:
+                names[name] = remembering(names[name])
 
 
 def test_the_students_copy_is_up_to_date():

@@ -183,15 +183,17 @@ export class Tour {
   /** Make the card as tall as its longest step, so that the picture never moves. */
   measure() {
     this.words.style.minHeight = "";
-    const heights = this.steps.flatMap((step) => {
+    const copies = this.steps.flatMap((step) => {
       const guesses = step.guess.map((_, at) => ({ guess: at + 1 }));
       const moves = [...Object.keys(step.notice), ...step.until].map((name) => ({ [name]: undefined }));
       return [{}, ...guesses, ...moves].map((changes) => {
         this.fill(step, saying(step, { ...step.state, ...changes }), 0);
-        return this.words.offsetHeight;
+        return /** @type {HTMLElement} */ (this.words.cloneNode(true));
       });
     });
-    this.words.style.minHeight = `${Math.max(...heights)}px`;
+    this.card.append(...copies); // all at once, so that the page is laid out once
+    this.words.style.minHeight = `${Math.max(...copies.map((copy) => copy.offsetHeight))}px`;
+    copies.forEach((copy) => copy.remove());
     this.filled = "";
   }
 

@@ -1,7 +1,7 @@
 // Work that improves in stages, and is remembered between the reader's moves. A job's stages
 // depend on its key alone, so the final picture depends neither on the clock nor on earlier moves.
 
-const REST_MS = 30; // between results
+const REST_MS = 30; // between the first results. Later ones change less, and wait longer
 const WHOLE_MS = 120; // a first picture waits this long for all its curves, so that a drag does not flicker
 const KEPT = 300;
 
@@ -88,7 +88,7 @@ export function* improving(wanted, summary) {
   for (let open; (open = wanted.filter((job) => !job.done)).length > 0;) {
     const now = performance.now();
     const ready = wanted.every(begun) || (begun(wanted[0]) && now > started + WHOLE_MS);
-    if (ready && news && now > told + REST_MS) {
+    if (ready && news && now > told + Math.max(REST_MS, (now - started) / 4)) {
       [news, told] = [false, now];
       yield summary();
     } else yield;
