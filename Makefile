@@ -39,8 +39,8 @@ test: $(READY)  ## everything but the wheel
 	@$(BIN)/python tests/skipped.py
 
 test-python: $(READY)  ## it runs beside the build and the checkers, which leave a core idle at times
-	$(PYTEST) --dist loadgroup --nbval-lax --nbval-current-env --ignore=tests/book --ignore=tests/wheel \
-		book/*.ipynb tests gmicl README.md
+	$(PYTEST) --dist loadfile --no-loadscope-reorder --nbval-lax --nbval-current-env \
+		--ignore=tests/book --ignore=tests/wheel book/*.ipynb tests gmicl README.md
 
 test-wheel: $(READY)  ## install the wheel in a new environment, and use it there
 	$(BIN)/pytest -q tests/wheel

@@ -22,13 +22,8 @@ def examples_run_as_pasted(request: pytest.FixtureRequest) -> None:
         request.node.dtest.globs["__name__"] = "__main__"
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    """Keep a notebook's cells on one worker, in order."""
-    cells = [item for item in items if item.path.suffix == ".ipynb"]
-    for cell in cells:
-        cell.add_marker(pytest.mark.xdist_group(cell.path.name))
-    if len({cell.path for cell in cells}) > 2:
+    if len({item.path for item in items if item.path.suffix == ".ipynb"}) > 2:
         from gmicl_kernels import fork_kernels
 
         fork_kernels()

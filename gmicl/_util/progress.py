@@ -28,10 +28,14 @@ class _InCell(tqdm):  # type: ignore[type-arg]
         return lambda line: output.update(shown(line), raw=True)
 
 
+def in_notebook() -> bool:
+    """Whether this is a notebook's kernel."""
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
 def bar(*arguments: Any, **options: Any) -> Any:
     """A ``tqdm``, for a terminal or a notebook."""
-    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
-    if hasattr(shell, "kernel"):
+    if in_notebook():
         options |= {"file": io.StringIO(), "ascii": False, "mininterval": 0.3}
         return _InCell(*arguments, **options)
     return tqdm(*arguments, **options)

@@ -1,7 +1,6 @@
 """The book's colours and type."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,8 @@ import numpy as np
 from cycler import cycler
 from matplotlib.colors import to_rgb
 from matplotlib.font_manager import fontManager
+
+from gmicl._util.progress import in_notebook
 
 CSS_DPI = 88  # at which 12 points are the size of a caption, and 6.4 inches can be read on a phone
 # The site and the live figures take their colours and their typeface from the same files.
@@ -53,7 +54,7 @@ STYLE: dict[Any, Any] = {
 def use_style() -> None:
     """Set matplotlib's defaults to the book's: its typeface and its colours."""
     mpl.rcParams.update(STYLE)
-    if "ipykernel" in sys.modules:
+    if in_notebook():
         from matplotlib_inline.backend_inline import set_matplotlib_formats
 
         set_matplotlib_formats("retina")

@@ -124,7 +124,6 @@ def test_every_claim_has_a_fault():
     assert {claim for _, claims in FAULTS for claim in claims} == set(CLAIMS)
 
 
-# By claim, so that parallel workers, which take neighbouring tests, share most.
 CASES = sorted(((fault, c) for fault, claims in FAULTS for c in claims), key=lambda case: case[1])
 
 

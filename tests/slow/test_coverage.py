@@ -6,8 +6,6 @@ from scipy.special import log_softmax
 
 import gmicl
 
-pytestmark = pytest.mark.xdist_group("coverage")  # its tests share the truth
-
 DIM, LENGTH = 100, 100
 PRIOR = gmicl.TaskPrior([1] * DIM, 3)
 MODEL = gmicl.SparseTransformer.from_weight(3 * np.eye(DIM), 3)

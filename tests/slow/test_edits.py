@@ -168,7 +168,7 @@ def chapter():
 
 def cases(table):
     return [
-        pytest.param(name, *case, id=f"{name}-{at}", marks=pytest.mark.xdist_group(name))
+        pytest.param(name, *case, id=f"{name}-{at}")
         for name, edits in table.items()
         for at, case in enumerate(edits)
     ]
@@ -193,13 +193,7 @@ def test_an_edit_that_cannot_work_stops_in_its_cell(chapter, name, message, repl
         edit(replacements)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(path.stem, marks=pytest.mark.xdist_group(path.stem))
-        for path in sorted(BOOK.glob("*.ipynb"))
-    ],
-)
+@pytest.mark.parametrize("name", [path.stem for path in sorted(BOOK.glob("*.ipynb"))])
 def test_every_cell_gives_the_same_again_in_reverse_order(chapter, name):
     run = chapter(name)
     run.go_to(len(run.sources))

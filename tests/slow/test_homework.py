@@ -1,3 +1,4 @@
+import contextlib
 import zlib
 from functools import cache
 from pathlib import Path
@@ -9,8 +10,6 @@ import torch
 from generate import blank
 
 import gmicl
-
-pytestmark = pytest.mark.xdist_group("homework")  # its tests share their draws
 
 DRAWN = {}
 FOLDER = Path(__file__).parents[2] / "homework"
@@ -183,6 +182,20 @@ def test_the_solution_passes(student, capsys):
 def test_a_student_gets_one_seed_however_it_is_typed(typed, meant):
     exec(code_cells("homework.ipynb")[0].source.replace('"your name"', repr(typed)), names := {})
     assert names["SEED"] == zlib.crc32(meant.encode())
+
+
+def test_the_watcher_leaves_gradients_on_wherever_it_stops():
+    cell = next(cell.source for cell in code_cells("solution.ipynb") if "Watcher" in cell.source)
+
+    def replay(train, N):
+        while True:
+            with torch.no_grad():
+                torch.zeros(1)
+
+    for calls in (3000, 3001, 3002):
+        watching = cell.partition("\nseen =")[0].replace("3000", str(calls))
+        exec(watching, {"torch": torch, "contextlib": contextlib, "replay": replay, "train": None})
+        assert torch.is_grad_enabled()
 
 
 def test_a_wrong_size_does_not_invite_rescaling():

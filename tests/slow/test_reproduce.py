@@ -14,8 +14,6 @@ from gmicl.experiments import Results
 from gmicl.experiments.catalogue import EXPERIMENTS, experiment_key, trainings
 from gmicl.experiments.store import key_of
 
-pytestmark = pytest.mark.xdist_group("reproduce")  # its tests share one folder
-
 
 def reproduce(folder, *arguments):
     command = [sys.executable, "-m", "gmicl", "reproduce", "--quick", "--out", folder, *arguments]

@@ -23,8 +23,6 @@ import gmicl
 from gmicl import cli
 from gmicl.experiments import Results, sweeping, workers
 
-pytestmark = pytest.mark.xdist_group("sweep")  # its tests share their processes
-
 WAITING = """
 import pathlib, time
 def run(N):
