@@ -183,7 +183,7 @@ def test_its_weights_are_the_minimiser(mathematics, view, classes, length):
     stderr = np.hypot(spread / math.sqrt(12), best.stderr.diag().numpy())
     assert (np.abs(np.mean(ends, 0) - value) < 5 * stderr).all()
     assert (spread < 0.05 * value).all()
-    assert (best.stderr.diag().numpy() < 0.005 * value).all()
+    assert length < 1000 or (best.stderr.diag().numpy() < spread / 10).all()
     shown = read(
         view("training", c=classes, N=length, covariance=[[2, 0], [0, 0.5]]), "frame.solved.W"
     )

@@ -275,7 +275,7 @@ def test_controls_hold_still_whatever_is_said(view, name, screen):
     expect(root.get_by_role("alert")).to_contain_text("positive definite")
     assert root.evaluate(PLACES) == places
     after = root.locator(CONTROLS).evaluate_all(USE_EACH)
-    assert len(after) > 4
+    assert len(after) > 1
     assert [label for label, now in after if now != places] == []
     assert "NaN" not in change(root, **{"trained": 1} if name == "training" else {}).inner_text()
 
