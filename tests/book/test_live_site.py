@@ -73,13 +73,16 @@ def test_a_released_address_shows_what_it_did(visit, address):
 @pytest.mark.parametrize("name", PAGES)
 def test_the_picture_stays_in_view_at_both_ends_of_every_slider(visit, name, options):
     page = visit(f"book/{PAGES[name]}.html{link(name, tour=0)}", **options, **STILL)
-    root = settled(page.locator(f"#playground-{name}"))
-    header = page.locator(".bd-header-article").bounding_box()
+    root = settled(page.query_selector(f"#playground-{name}"))
+    header, canvas = (
+        page.locator(".bd-header-article").bounding_box(),
+        root.query_selector("canvas"),
+    )
     for key in ("Home", "End"):
-        for slider in root.locator("input[type=range]").all():
+        for slider in root.query_selector_all("input[type=range]"):
             slider.evaluate("(s) => s.scrollIntoView({block: 'end'})")
             slider.press(key)
-            picture, box = root.locator("canvas").bounding_box(), slider.bounding_box()
+            picture, box = canvas.bounding_box(), slider.bounding_box()
             assert picture["y"] >= header["y"] + header["height"] - 1
             assert picture["y"] + picture["height"] <= box["y"]
             assert box["y"] + box["height"] <= options["viewport"]["height"] + 1

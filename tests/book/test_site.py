@@ -92,7 +92,7 @@ def test_from_disk_a_page_is_whole_on_a_phone_and_on_a_laptop(visit, site_folder
     assert_it_fits_a_phone(page)
     page.set_viewport_size(LAPTOP["viewport"])
     assert_typeset_and_described(page)
-    explorers = page.locator(".gmicl-explorer").all()
+    explorers = page.query_selector_all(".gmicl-explorer")
     assert len(explorers) == EXPLORERS.get(name, 0)
     for explorer in explorers:
         assert_every_control_changes_the_picture(explorer)
@@ -131,39 +131,39 @@ def test_no_link_is_broken(site_folder):
     assert not broken
 
 
-def shown(explorer):
-    """Wait for the picture of the current controls, and return its file's checksum."""
-    place = explorer.locator("input, select").evaluate_all("all => all.map(c => c.value).join('-')")
-    image = explorer.locator("img")
-    expect(image).to_have_attribute("data-frame", place)
-    return image.evaluate(
-        """async (image) => {
-          await image.decode();
-          const file = await (await fetch(image.src)).arrayBuffer();
-          return String(new Uint8Array(await crypto.subtle.digest("SHA-1", file)));
-        }"""
-    )
+# Waits for the picture of the present controls, and gives its file's checksum and its description.
+SHOWN = """async (root) => {
+  const place = [...root.querySelectorAll("input, select")].map((each) => each.value).join("-");
+  const [image, end] = [root.querySelector("img"), performance.now() + 30000];
+  while (image.dataset.frame !== place) {
+    if (performance.now() > end) throw new Error(`the frame ${place} never comes`);
+    await new Promise((done) => setTimeout(done, 10));
+  }
+  await image.decode();
+  const file = await (await fetch(image.src)).arrayBuffer();
+  return [String(new Uint8Array(await crypto.subtle.digest("SHA-1", file))), image.alt];
+}"""
 
 
 def assert_every_control_changes_the_picture(explorer):
-    for control in explorer.locator("input, select").all():
+    for control in explorer.query_selector_all("input, select"):
         assert control.evaluate("control => control.labels[0].textContent")
         start, ends = int(control.input_value()), []
         if start:  # leave the page's own first picture, which cannot be fetched from disk
             control.press("Home")
-            shown(explorer)
+            explorer.evaluate(SHOWN)
         for key in ("End", "Home"):
             control.press(key)
-            ends.append((shown(explorer), explorer.locator("img").get_attribute("alt")))
+            ends.append(explorer.evaluate(SHOWN))
         assert ends[0][0] != ends[1][0]
         assert ends[0][1] != ends[1][1]
         slider = control.get_attribute("type") == "range"
         if slider:
             names = control.get_attribute("data-names").split("|")
             assert len(names) >= 5
-            expect(control.locator("xpath=following-sibling::output[1]")).to_have_text(names[0])
+            assert control.evaluate("control => control.nextElementSibling.value") == names[0]
         for _ in range(start):
-            control.press("ArrowRight" if slider else "ArrowDown")
+            explorer.owner_frame().page.keyboard.press("ArrowRight" if slider else "ArrowDown")
 
 
 def test_every_frame_exists(site_folder):

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from figures import read
 
 OTHER_SEEDS = (11, 12)
+TEXTS = "(all) => all.map((each) => each.textContent)"
 # What the reader can do in this step, done on the page itself: each slider and menu to both ends,
 # each switch and button, a matrix typed, each kind of handle dragged out and in, and taps. It gives
 # the changes after which the step's words are still there.
@@ -96,6 +97,7 @@ def names_in(check):
 
 def walk(root):
     """The checks that fail or cannot, and the words that quote a number which the figure lacks."""
+    root = root.element_handle()  # since a locator searches the whole page at each use
     figure, known, failures = json.loads(root.get_attribute("data-figure")), {}, []
 
     def check(name, step, words, earlier, moves=(), seeds=OTHER_SEEDS):
@@ -106,7 +108,7 @@ def walk(root):
         bare, dotted = names_in(step["check"])
         if measured.isdisjoint(bare | dotted):
             failures.append(f"{name}: its check reads nothing that the figure computes")
-        if "…" in words.locator("[data-number]").all_text_contents():
+        if "…" in words.eval_on_selector_all("[data-number]", TEXTS):
             failures.append(f"{name}: a number is missing")
         # Outside the plane a figure is a mean over many prompts, which a seed hardly moves.
         prompts = [{"seed": seed} for seed in seeds if {"query", "seed"} <= state.keys()]
@@ -120,7 +122,7 @@ def walk(root):
                 failures.append(f"{name} {moved}: {step['check']} is false of {found}")
 
     def press(button):
-        root.locator(f".gmicl-tour button:text-is('{button}')").dispatch_event("click")
+        root.query_selector(f".gmicl-tour button:text-is('{button}')").dispatch_event("click")
 
     def put(state):
         assert root.evaluate("(root, state) => root.playground.change(state)", state)
@@ -130,7 +132,8 @@ def walk(root):
         if number > 1:
             press("Next")
         assert read(root, "frame.state").items() >= step["state"].items(), number
-        check(f"step {number}", step, root.locator(".gmicl-step"), earlier, root.evaluate(MOVES))
+        words = root.query_selector(".gmicl-step")
+        check(f"step {number}", step, words, earlier, root.evaluate(MOVES))
         earlier = step["state"]
     if figure["tour"]:
         press("Leave the tour")
@@ -141,9 +144,9 @@ def walk(root):
     for order, here, ordered, seeds in orders:
         for number, step in ordered:
             put(here)
-            words = root.locator(".gmicl-tries > span").nth(number)
+            words = root.query_selector(f".gmicl-tries > span:nth-of-type({number + 1})")
             if 'href="#"' in step["words"]:
-                words.locator(".gmicl-go").first.dispatch_event("click")
+                words.query_selector(".gmicl-go").dispatch_event("click")
             earlier, here = here, read(root, "state")
             check(f"try {number + 1}{order}", step, words, earlier, seeds=seeds)
     return failures

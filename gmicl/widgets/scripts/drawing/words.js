@@ -8,7 +8,8 @@ export const fixed = (value, digits = 2) =>
     .replace("-", "");
 /** @param {number} value */
 export const percent = (value) => `${fixed(100 * value, 0)}%`;
-export const whole = new Intl.NumberFormat("en-US").format;
+/** @param {number} count */
+export const whole = (count) => count.toLocaleString("en-US");
 /** As in "1 step" and "2 steps". @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 /** To three significant digits. @param {number} value */

@@ -1,7 +1,11 @@
 // Points are [x, y], and a matrix is its two rows.
 
-/** @type {(count: number) => number[]} */
-export const range = (count) => Array.from({ length: count }, (_, index) => index);
+/** @param {number} count */
+export function range(count) {
+  const indices = [];
+  for (let index = 0; index <= count - 1; index++) indices.push(index); // Array.from is many times slower
+  return indices;
+}
 /** @type {(values: number[]) => number} */
 export const total = (values) => values.reduce((sum, value) => sum + value, 0);
 /** @type {(value: number, low: number, high: number) => number} */
@@ -52,7 +56,7 @@ export function softmax(values) {
   let top = -Infinity;
   let sum = 0;
   for (let k = 0; k < values.length; k++) if (values[k] > top) top = values[k];
-  for (let k = 0; k < values.length; k++) sum += values[k] = Math.exp(values[k] - top);
+  for (let k = 0; k < values.length; k++) sum += values[k] = values[k] - top === 0 ? 1 : Math.exp(values[k] - top);
   for (let k = 0; k < values.length; k++) values[k] /= sum;
   return top + Math.log(sum);
 }

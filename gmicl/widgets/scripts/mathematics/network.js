@@ -4,12 +4,19 @@ import { inner } from "./any/linear.js";
 
 /** @typedef {{weight: Float64Array, bias: Float64Array, out: Float64Array}} Part */
 
+/** By a loop, since Uint8Array.from is many times slower. @param {string} base64 */
+export function bytesOf(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
+}
+
 // widgets/views/networks.py sends each tensor as float32 in base64, under its name in torch.
 /** @param {{weights: Record<string, string>, layers: number, heads: number, scale: number, gain: number}} packed */
 export function unpack({ weights, layers, heads, scale, gain }) {
   /** @param {string} name */
-  const read = (name) =>
-    new Float64Array(new Float32Array(Uint8Array.from(atob(weights[name]), (sign) => sign.charCodeAt(0)).buffer));
+  const read = (name) => new Float64Array(new Float32Array(bytesOf(weights[name]).buffer));
   /** @param {string} name @returns {Part} */
   const part = (name) => {
     const bias = read(`${name}.bias`);

@@ -1,5 +1,6 @@
 // The site's files, whatever type the host sends, and under file://, where fetch is refused. The
 // build puts each file, compressed, in a script beside it.
+import { bytesOf } from "../mathematics/network.js";
 
 /** @param {string} address @returns {Promise<Blob>} */
 export const loadFile = (address) =>
@@ -8,7 +9,7 @@ export const loadFile = (address) =>
     script.onerror = reject;
     script.onload = () => {
       script.remove();
-      const packed = new Blob([Uint8Array.from(atob(script.content), (letter) => letter.charCodeAt(0))]);
+      const packed = new Blob([bytesOf(script.content)]);
       resolve(new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).blob());
     };
     document.head.append(script);
