@@ -91,7 +91,7 @@ function explained(match, place) {
   }
   if (!entry) return;
   host.textContent = match[0];
-  if (letter && entry.colour) host.dataset.colour = entry.colour;
+  if ("colour" in entry) host.dataset.colour = `${entry.colour}`;
   register(host, [{ host, parts: [host], entry }]);
   return host;
 }

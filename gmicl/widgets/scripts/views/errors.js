@@ -16,7 +16,10 @@ import { picked } from "../page/state.js";
  */
 /** @typedef {Frame<Solved, ReturnType<typeof compute>>} Shown */
 
-/** In the legend's order. The first is drawn on top, and dashes over solid lines. @type {[keyof Solved["curves"], string, Style][]} */
+/**
+ * In the legend's order. The first is drawn on top, and dashes over solid lines.
+ * @type {[keyof Solved["curves"], string, Style][]}
+ */
 const CURVES = [
   ["layer", "the trained layer", { stroke: BLUE, width: 2.6 }],
   ["limit", "its limit as M grows", { stroke: BLUE, width: 1.4, dash: DASHED }],
