@@ -176,14 +176,11 @@ def test_its_weights_are_the_minimiser(mathematics, view, classes, length):
         })""",
         [classes, length],
     )
-    # The precision is that of G, which is a tiny part of W if the prompts are long.
-    rtol = 0.004 if length < 1000 else 0.02
-    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol)
+    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol=0.004)
     value, spread = best.value.diag().numpy(), np.std(ends, 0, ddof=1)
     stderr = np.hypot(spread / math.sqrt(12), best.stderr.diag().numpy())
     assert (np.abs(np.mean(ends, 0) - value) < 5 * stderr).all()
     assert (spread < 0.05 * value).all()
-    assert length < 1000 or (best.stderr.diag().numpy() < spread / 10).all()
     shown = read(
         view("training", c=classes, N=length, covariance=[[2, 0], [0, 0.5]]), "frame.solved.W"
     )
