@@ -7,12 +7,12 @@ from typing import TypeVar
 from gmicl._util import checks
 from gmicl.experiments import measures
 from gmicl.experiments.beyond import depth, freedom, plane
-from gmicl.experiments.labels import unlabelled
 from gmicl.experiments.language import language
 from gmicl.experiments.results import Results, from_text
 from gmicl.experiments.stages import Measurement, Training
 from gmicl.experiments.standard import DIM, MODELS
 from gmicl.experiments.store import Run, key_of
+from gmicl.experiments.unlabelled import unlabelled
 from gmicl.models.shipped import DATA, ModelName
 from gmicl.tasks.shifted import SHIFTS
 

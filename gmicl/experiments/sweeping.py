@@ -17,7 +17,7 @@ from typing import Any
 from gmicl._util import checks
 from gmicl._util.files import write_atomically
 from gmicl.estimate import Estimate
-from gmicl.experiments._packing import packed, unpacked
+from gmicl.experiments._pickling import packed, unpacked
 from gmicl.experiments._tidy import MEASURED
 from gmicl.experiments.dispatch import complete
 from gmicl.experiments.results import Results, Row, row

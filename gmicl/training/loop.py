@@ -91,7 +91,7 @@ def train(
         checkpoint: A file to save the run in, every ten seconds or so. The same call resumes from
             it, says so, and ends with the weights of an unbroken run; a finished one is only
             loaded. Either first repeats a recorded step, to show that the run is the same.
-            :func:`load` opens the file as it does any model's.
+            :func:`load` opens the file, with ``into`` for a class of your own.
 
     Raises:
         RuntimeError: If the run diverges: its loss is not finite, or is well above both that of its
@@ -126,7 +126,7 @@ def train(
     replicas = Replicas(driver)
     file = None if checkpoint is None else RunFile(checkpoint, model, replicas)
     sizes = {"steps": steps, "batch_size": batch_size, "queries": queries}
-    recipe = settled(driver, optimizer, lr, file.default if file else None, **sizes)
+    recipe = settled(driver, optimizer, lr, file.default_optimizer if file else None, **sizes)
 
     stream = streams.subseed(seed, "call", len(file.earlier if file else record_of(model)))
     stream = streams.subseed(stream, "replica", replicas.rank) if replicas.group else stream
@@ -153,7 +153,7 @@ def train(
             with file.between_steps() if file else nullcontext():
                 callback(journal.done)
             report(journal.done, trainer.planned)
-        history = journal.close(trainer.loss_at(journal.done - 1))
+        history = journal.close(trainer.loss_at(journal.done - 1))  # after the last update
         if file:
             file.save()
     return history

@@ -8,7 +8,7 @@ from reference import assert_agree, assert_within, bayes, literal_prediction, li
 import gmicl
 from gmicl import Estimate, SparseTransformer
 from gmicl.experiments import Results, measures, stages, standard
-from gmicl.experiments.labels import VARIANCE, ExpectationMaximisation
+from gmicl.experiments.unlabelled import VARIANCE, ExpectationMaximisation
 
 VARIANCES = np.linspace(1, 5, 3)
 COVARIANCE, IDEAL = np.diag(VARIANCES), np.diag(3 / VARIANCES)

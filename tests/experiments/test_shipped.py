@@ -47,7 +47,7 @@ def test_a_sweep_imports_nothing_of_the_recorded_experiments():
         imports = r"(?m)^from gmicl\.experiments(?:\.| import )(\w+)"
         found = re.findall(imports, (folder / f"{name}.py").read_text("utf-8"))
         reached += set(found) - set(reached)
-    assert set(reached[1:]) == {"_packing", "_tidy", "dispatch", "results", "store", "workers"}
+    assert set(reached[1:]) == {"_pickling", "_tidy", "dispatch", "results", "store", "workers"}
 
 
 def test_the_checkpoints_stay_small_and_a_missing_one_lists_the_rest():

@@ -25,7 +25,7 @@ from gmicl.models.modules import record_of, set_record
 from gmicl.models.packing import VERSION, pack, unpack
 from gmicl.training.history import Journal
 from gmicl.training.replicas import Replicas
-from gmicl.training.resuming import earlier, proof
+from gmicl.training.resuming import older_formats, replay
 from gmicl.training.resuming.state import Snapshot, State, mark, storable
 from gmicl.training.step import Trainer
 
@@ -41,14 +41,14 @@ class RunFile:
 
     Attributes:
         earlier: The model's record from before this run.
-        default: The optimiser that the stored run took by default, if it did.
+        default_optimizer: The optimiser that the stored run took by default, if it did.
     """
 
     def __init__(self, path: str | os.PathLike[str], model: nn.Module, replicas: Replicas) -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"checkpoint must be a path, got {type(path).__name__}")
         self._path, self._replicas = os.fspath(path), replicas
-        self.earlier, self.default = record_of(model), None
+        self.earlier, self.default_optimizer = record_of(model), None
         self._due, self._next, self._saved_at = False, 0.0, 0
         # Replicas all resume from the first one's file, and of those that share a path one writes.
         self._writes = replicas.gathered(self._path).index(self._path) == replicas.rank
@@ -60,19 +60,19 @@ class RunFile:
                 if "run" not in self._about:
                     raise ValueError("it holds a model, but no run")
             *self.earlier, entry = self._about["training"]
-            self.default = self._about["run"].get("default", entry["optimizer"])
+            self.default_optimizer = self._about["run"].get("default", entry["optimizer"])
 
     def begin(self, trainer: Trainer, journal: Journal, start: dict[str, Any]) -> None:
         """Note what the run starts from, such as the weights ``start``, and resume if it can."""
         self._trainer, self._journal, self._state = trainer, journal, State(trainer)
-        self.default = None if trainer.asked_optimizer else trainer.recipe.optimizer
+        self.default_optimizer = None if trainer.asked_optimizer else trainer.recipe.optimizer
         start = {f"model.{key}".replace("._orig_mod", ""): value for key, value in start.items()}
         self._marks = {k: mark(start.get(k, v)) for k, v in self._state.attributes().items()}
         self._part: dict[str, Any] = {"facts": self._facts(start), "changed": []}
-        self._part["start"] = proof.sketch(*filter(torch.is_tensor, start.values()))
+        self._part["start"] = replay.sketch(*filter(torch.is_tensor, start.values()))
         if trainer.scheduler:
             with self._state.borrowed(()):
-                self._part["facts"]["the schedule"] = {"sketch": proof.schedule(trainer)}
+                self._part["facts"]["the schedule"] = {"sketch": replay.schedule(trainer)}
         if self._content is not None:
             self._resume(self._content)
         elif self._unseen_scheduler():
@@ -83,7 +83,7 @@ class RunFile:
         if not self._due or not (snapshot := self._snapshot()):
             return self._trainer.step(index)
         entry = self._trainer.entry(index, "checkpoint")
-        result, outcome = proof.observed(self._trainer, index)
+        result, outcome = replay.observed(self._trainer, index)
         started = time.monotonic()
         self._write(snapshot, entry, outcome)
         self._next = time.monotonic() + max(PAUSE, 20 * (time.monotonic() - started))
@@ -110,7 +110,7 @@ class RunFile:
         if snapshot := self._snapshot():
             # The work is saved even if no step can follow it.
             with self._state.borrowed(self._part["changed"]), suppress(Exception):
-                outcome = proof.observed(trainer, done)[1]
+                outcome = replay.observed(trainer, done)[1]
             self._write(snapshot, trainer.entry(done, "checkpoint"), outcome)
 
     def discard(self) -> str:
@@ -157,9 +157,9 @@ class RunFile:
     def _write(self, snapshot: Snapshot, entry: dict[str, Any], outcome: Any) -> None:
         replicas = self._replicas
         part = self._part | {"state": snapshot.data, "step": outcome}
-        part["noise"] = proof.noise(replicas.device)
+        part["noise"] = replay.noise(replicas.device)
         # A tensor that all replicas have is stored once, and any other under its replica's rank.
-        sketches = {k: proof.sketch(v) for k, v in snapshot.tensors.items() if replicas.group}
+        sketches = {k: replay.sketch(v) for k, v in snapshot.tensors.items() if replicas.group}
         others, tensors = replicas.gathered(sketches), snapshot.tensors | self._journal.state()
         apart = [k for k in sketches if any(each.get(k) != sketches[k] for each in others)]
         own = {f"{replicas.rank}/{name}": tensors.pop(name) for name in apart}
@@ -167,7 +167,7 @@ class RunFile:
         weights, about = unpack(snapshot.model)
         weights |= {RUN + name: value for each in (tensors, *owns) for name, value in each.items()}
         about |= {"version": VERSION, "training": [*self.earlier, entry]}
-        about["run"] = {"default": self.default, "replicas": parts}
+        about["run"] = {"default": self.default_optimizer, "replicas": parts}
         try:
             if self._writes:
                 write_atomically(self._path, pack(weights, about))
@@ -189,19 +189,20 @@ class RunFile:
         before, since = record[: len(self.earlier)], record[len(self.earlier) :]
         with self._refusing():
             parts = (
-                run.get("replicas") or [earlier.upgraded(run, tensors, trainer)] * replicas.count
+                run.get("replicas")
+                or [older_formats.upgraded(run, tensors, trainer)] * replicas.count
             )
             if len(parts) != replicas.count:
                 raise ValueError(f"its run has {len(parts)} replicas, not {replicas.count}")
             part = self._part | parts[replicas.rank]
-            if not proof.alike(before, self.earlier):
+            if not replay.alike(before, self.earlier):
                 raise ValueError("its model had other training before the run than this one has")
-            if since and not proof.alike(list(map(_as_planned, since)), [entry]):
+            if since and not replay.alike(list(map(_as_planned, since)), [entry]):
                 raise ValueError("this model has had other training since, which would be lost")
             # What the run itself changes may differ in an object that has been through it.
             free = [name for name in part["changed"] if since or name.startswith("source.")]
             _check_same(part["facts"], self._part["facts"], free)
-            other = not since and not proof.alike(part["start"], self._part["start"])
+            other = not since and not replay.alike(part["start"], self._part["start"])
             if other and architecture(trainer.model)["built_in"]:  # a user's may start at random
                 raise ValueError("its run started from other weights")
 
@@ -232,9 +233,9 @@ class RunFile:
             return ". It records no step, so a change to your code would not be seen"
         with self._refusing():
             index = len(snapshot.tensors["losses"])
-            cause = proof.difference(trainer, index, part["step"], restore)
-            elsewhere = not proof.alike(part["noise"], proof.noise(trainer.device))
-            if cause and not (elsewhere and proof.drew(trainer, index, cause)):
+            cause = replay.difference(trainer, index, part["step"], restore)
+            elsewhere = not replay.alike(part["noise"], replay.noise(trainer.device))
+            if cause and not (elsewhere and replay.drew(trainer, index, cause)):
                 raise ValueError(f"a recorded step now gives {cause}")
         return ". This device draws other random numbers, so no step was compared" * bool(cause)
 
@@ -258,7 +259,7 @@ class RunFile:
 
 def _check_same(saved: dict[str, Any], now: dict[str, Any], free: list[str]) -> None:
     for name, value in now.items():
-        if name not in free and not proof.alike(before := saved.get(name, value), value):
+        if name not in free and not replay.alike(before := saved.get(name, value), value):
             found = f"{name} = {before!s:.200}, not {value!s:.200}"
             if name in ("lr", "steps"):
                 found = found.replace(f"{name} = None", f"the default {name}")

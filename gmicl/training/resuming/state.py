@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from gmicl.models import checkpoints
 from gmicl.models.modules import unwrapped
 from gmicl.models.packing import flattened, restored
-from gmicl.training.resuming.proof import sketch
+from gmicl.training.resuming.replay import sketch
 from gmicl.training.step import Trainer
 
 _COMPILED = ("_is_torch_compile", "torchdynamo_force_dynamic")  # torch.compile's marks

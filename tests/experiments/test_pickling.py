@@ -8,7 +8,7 @@ import pytest
 import torch
 from scipy import stats
 
-from gmicl.experiments._packing import packed, unpacked
+from gmicl.experiments._pickling import packed, unpacked
 
 
 def defined(source):
