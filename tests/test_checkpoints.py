@@ -32,7 +32,7 @@ def test_a_model_comes_back_whole(model, tmp_path):
 def test_a_class_of_ones_own_needs_an_instance_that_fits(tmp_path):
     gmicl.save(Mine.from_weight(torch.eye(2), 3), path := tmp_path / "mine")
     assert gmicl.load(path, into=Mine(2, 3)).weight.equal(torch.eye(2))
-    with pytest.raises(ValueError, match="holds a Mine, so pass an instance"):
+    with pytest.raises(ValueError, match="holds a Mine, so pass one: into=Mine"):
         gmicl.load(path)
     with pytest.raises(ValueError, match="classes=3, but into has classes=2"):
         gmicl.load(path, into=(wrong := Mine(2, 2)))

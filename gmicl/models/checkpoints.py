@@ -105,7 +105,7 @@ def architecture(model: nn.Module) -> dict[str, Any]:
 def _rebuilt(saved: Mapping[str, Any], state: Mapping[str, Any]) -> nn.Module:
     """The built-in model that :func:`architecture` described."""
     if not saved["built_in"]:
-        raise ValueError(f"it holds a {saved['type']}, so pass an instance of that class as into")
+        raise ValueError(f"it holds a {saved['type']}, so pass one: into={saved['type']}(...)")
     kind, sizes = BUILT_IN[saved["type"]], saved["arguments"]
     held = sum(value.numel() for value in state.values() if isinstance(value, Tensor))
     if kind._least_weights(**sizes) > held:  # before the memory is spent

@@ -1,12 +1,14 @@
 """The workbench: the live figure of the errors, in the reader's own setting."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from gmicl import covariance
+from gmicl._util import checks
 from gmicl._util.checks import Array
 from gmicl._util.files import write_atomically
 from gmicl.plots.export import export, format_of
@@ -36,6 +38,7 @@ class Workbench(Playground):
     """The :class:`Playground` that :func:`workbench` returns."""
 
     def __init__(self, values: dict[str, Any], *, tries: Sequence[Step] = ()) -> None:
+        self._named = _name_in(values)
         super().__init__("errors", values, tries=tries)
 
     @property
@@ -55,11 +58,29 @@ class Workbench(Playground):
         kind = format_of(path)
         write_atomically(path, export(self._still(self._changed(self._state, values)), kind))
 
+    def set(self, **settings: Any) -> None:
+        """Change several settings at once. If one is refused, none changes."""
+        super().set(**settings)
+        if "covariance" in settings:
+            self._named = _name_in(settings)
+
     def _changed(self, state: State, settings: Mapping[str, Any]) -> State:
-        if isinstance(name := settings.get("covariance"), str) and name in NAMED:
+        name = _name_in(settings)
+        if self._named and state["covariance"] and "d" in settings and "covariance" not in settings:
+            replaced = not np.allclose(state["covariance"], NAMED[self._named](state["d"]))
+            name = None if replaced else self._named
+        if name:
             d = super()._changed(state, {"d": settings.get("d", state["d"])})["d"]
             settings = {**settings, "covariance": NAMED[name](d)}
         return super()._changed(state, settings)
+
+
+def _name_in(settings: Mapping[str, Any]) -> str | None:
+    """Λ's name, if it is given by one. Text with no digit can be nothing else."""
+    given = settings.get("covariance")
+    if isinstance(given, str) and (given in NAMED or not re.search(r"\d", given)):
+        return checks.choice("covariance", given, NAMED)
+    return None
 
 
 def workbench(
@@ -80,7 +101,8 @@ def workbench(
         M: Examples in a test prompt.
         covariance: Λ, as a matrix, as variances or as text. Or one of the names
             ``"2 on the diagonal, 1 beside it"``, ``"variances from 1 to 5"``,
-            ``"the same, rotated"`` and ``"the identity"``. With None, the sliders set it.
+            ``"the same, rotated"`` and ``"the identity"``, which follow an assignment to ``d``.
+            With None, the sliders set it.
         tries: As for :func:`playground`.
 
     Examples:
@@ -91,7 +113,7 @@ def workbench(
         (2, 500)
     """
     values = {"c": c, "N": N, "M": M, "covariance": covariance}
-    if covariance is None or (isinstance(covariance, str) and covariance in NAMED):
+    if covariance is None or _name_in(values):
         values["d"] = d
     bench = Workbench(values, tries=tries)
     bench._ipython_display_()

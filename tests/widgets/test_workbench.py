@@ -35,13 +35,21 @@ def test_its_values_make_it_again():
 def test_a_named_covariance_has_the_dimension_that_is_asked_for(name, variances):
     assigned = workbench(covariance=[7, 8, 9])
     assigned.covariance = name
-    for bench in (assigned, workbench(d=3, covariance=name)):
+    resized = workbench(d=4, covariance=name)
+    resized.d = 1
+    resized.d = 3
+    for bench in (assigned, resized, workbench(d=3, covariance=name)):
         assert torch.linalg.eigvalsh(bench.prior.covariance).tolist() == pytest.approx(variances)
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"d": 10**6}, "d must be from 1 to 64"), ({"M": 0}, "M must"), ({"c": 1}, "c must")],
+    [
+        ({"d": 10**6}, "d must be from 1 to 64"),
+        ({"M": 0}, "M must"),
+        ({"c": 1}, "c must"),
+        ({"covariance": "identity"}, "one of .*'the identity'"),
+    ],
 )
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
