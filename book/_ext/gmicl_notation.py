@@ -83,7 +83,7 @@ def meaning(row: Row) -> str:
 def shown(row: Row) -> str:
     """A symbol as the head of its row or its card, in Markdown."""
     colour = f' data-colour="{row["colour"]}"' if "colour" in row else ""
-    return f"<span{colour}>${row['tex'][0]}$</span>"
+    return f"<span{colour}>${row.get('shown', row['tex'][0])}$</span>"
 
 
 def _row(row: Row, head: str, *cells: str) -> str:

@@ -53,7 +53,9 @@ def departure(name: str, row: dict[str, Any]) -> str:
         notes.append(f"“{row['label']}”")
     if row.get("default") != usual.get("default"):
         notes.append(f"default `{row.get('default')!r}`")
-    if allowed(row) != allowed(usual):
+    if allowed(row) == str(row.get("default")):
+        notes = [f"always {allowed(row)}"]
+    elif allowed(row) != allowed(usual):
         notes.append(allowed(row))
     return f"`{name}` ({'; '.join(notes)})" if notes else f"`{name}`"
 

@@ -16,7 +16,7 @@ DIRECT = 500  # the most unknowns for which the Hessian is formed and factored
 class SoftmaxRegression(Baseline):
     r"""scikit-learn's ``LogisticRegression``, solved to convergence. Its ``alpha`` is ``1 / C``.
 
-    It minimises :math:`C` times the summed cross-entropy plus half the squared weights. The
+    It minimises ``C`` times the summed cross-entropy plus half the squared weights. The
     intercepts are not penalised.
 
     The model is fitted to the classes that the prompt holds. A missing class gets probability

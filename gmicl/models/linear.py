@@ -16,13 +16,13 @@ PARTS = HEADS = 3  # a head for each part lets a layer mix the parts in any way
 class LinearTransformer(Transformer):
     r"""Layers of linear attention with 18 numbers each, and no MLPs.
 
-    A token has three parts, :math:`z = (x, \sqrt{c}\, e_y, 1)`, with :math:`e_y = 0` if it has no
-    label. Let :math:`\tilde z` be :math:`z` with each part divided by its root mean square over the
-    examples. A layer changes every token by
+    A token has three parts, :math:`E_i = (x, \sqrt{c}\, e_y, 1)`, with :math:`e_y = 0` if it has no
+    label. In :math:`\tilde E_i` each part is divided by its root mean square over the examples.
+    Each head of a layer adds to token :math:`j`
 
-    .. math:: z \leftarrow z + \sum_h V_h \frac1M \sum_i z_i \, (\tilde z_i^\top K_h \tilde z),
+    .. math:: W^V \frac1M \sum_i E_i \, (\tilde E_i^\top W^{KQ} \tilde E_j),
 
-    where :math:`V_h` and :math:`K_h` multiply each part by one number. The logits are a learned
+    where :math:`W^V` and :math:`W^{KQ}` multiply each part by one number. The logits are a learned
     multiple of the query's label part. So no weight can store a covariance or a unit, and the
     prompt enters only through its second moments: a training step costs the same at any length.
     A cloud far more elongated than those of training, as that of a very short prompt is, makes the
@@ -35,8 +35,8 @@ class LinearTransformer(Transformer):
         seed: Chooses the starting weights.
 
     Attributes:
-        value: The numbers of each :math:`V_h`, ``(layers, heads, parts)``.
-        key_query: Those of each :math:`K_h`.
+        value: The numbers of each :math:`W^V`, ``(layers, heads, parts)``.
+        key_query: Those of each :math:`W^{KQ}`.
         log_gain: The logarithm of the multiple.
 
     Examples:

@@ -91,7 +91,7 @@ def figure1(fig: Figure, results: Results) -> None:
             ax.set_title(f"{_look(model)['label']}, {fixed} = {at}")
             ax.legend(loc="lower left", ncols=2, handlelength=1, columnspacing=0.8, borderaxespad=0)
     _label_grid(grid.flat, "error")
-    dotted = ax.plot([], [], ":", color=COLORS["guide"], label="leading-order prediction")
+    dotted = ax.plot([], [], ":", color=COLORS["guide"], label="our approximation")
     fig.legend(handles=dotted, loc="outside lower center")
 
 
@@ -99,7 +99,7 @@ def figure2(fig: Figure, results: Results) -> None:
     """The error over M with each shift: one row for each, one column for how it was trained."""
     fig.set_size_inches(6.4, 6)
     grid = fig.subplots(2, 2, sharex=True, sharey=True)
-    titles = {"norms": "(a) Unequal norms", "covariances": "(b) Differing Λ"}
+    titles = {"norms": "(a) Unequal norms", "covariances": "(b) Differing Γ"}
     for axes, (shift, title) in zip(grid, titles.items(), strict=True):
         for ax, trained_on in zip(axes, ("standard", shift), strict=True):
             for model in PAIR:
@@ -121,8 +121,8 @@ def shifts(fig: Figure, results: Results) -> None:
     titles = {
         "norms": "Unequal norms",
         "shares": "Unequal class priors",
-        "covariance": "Another Λ",
-        "covariances": "A new Λ for each task",
+        "covariance": "Another covariance",
+        "covariances": "A new Γ for each task",
     }
     for ax, (shift, title) in zip(grid.flat, titles.items(), strict=True):
         for model in PAIR:

@@ -52,9 +52,9 @@ class Noise:
 class Tasks:
     r"""A batch of ``B`` Gaussian mixtures, each with ``c`` classes in ``d`` dimensions.
 
-    A label is drawn with the probabilities :math:`\pi`, and then
-    :math:`x \mid y = k \sim N(\mu_k, \Lambda)`. Nothing here requires the paper's assumptions,
-    so this is also how to break them.
+    A label is drawn with the probabilities :math:`\pi_k`, and then
+    :math:`x \mid y = k \sim \mathcal N(\mu_k, \Lambda)`. Nothing here requires the paper's
+    assumptions, so this is also how to break them.
 
     Args:
         means: ``(c, d)`` for one task, or ``(B, c, d)``.
@@ -103,8 +103,8 @@ class Tasks:
     def on_ellipse(covariance: Array, degrees: Array, *, radius: float = 1.0) -> "Tasks":
         r"""Build one task in the plane whose means have equal norms, as the paper assumes.
 
-        Mean :math:`k` is :math:`r \Lambda^{1/2} (\cos \theta_k, \sin \theta_k)`, with ``radius``
-        for :math:`r` and ``degrees`` for the angles.
+        Mean :math:`k` is ``radius`` times :math:`\Lambda^{1/2} (\cos \theta_k, \sin \theta_k)`,
+        with ``degrees`` for the angles.
 
         Examples:
             >>> from gmicl import Tasks
@@ -160,7 +160,7 @@ class Tasks:
     def posterior(self, query: Array) -> Float[Tensor, "B Q c"]:
         r"""The true class probabilities at ``query``, which is ``(B, Q, d)`` or ``(Q, d)``.
 
-        .. math:: P(y = k \mid q) = \operatorname{softmax}_k\bigl(\mu_k^\top \Lambda^{-1} q
+        .. math:: \Pr(y = k \mid q) = \operatorname{softmax}_k\bigl(\mu_k^\top \Lambda^{-1} q
             - \tfrac12 \mu_k^\top \Lambda^{-1} \mu_k + \log \pi_k\bigr)
         """
         return self._posterior(check_queries(self, query))

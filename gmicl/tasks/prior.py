@@ -17,7 +17,7 @@ from gmicl.tasks.prompts import Prompts
 class TaskPrior:
     r"""The paper's distribution of training tasks (Assumptions 3.2 and 4.2).
 
-    The first mean is :math:`\mu_1 \sim N(0, I)`. Each other one is
+    The first mean is :math:`\mu_1 \sim \mathcal N(0, I)`. Each other one is
     :math:`\mu_k = \Lambda^{1/2} U_k \Lambda^{-1/2} \mu_1` with :math:`U_k` a uniformly random
     orthogonal matrix, so all :math:`\mu_k^\top \Lambda^{-1} \mu_k` are equal. The classes are
     equally likely.

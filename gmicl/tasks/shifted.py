@@ -20,11 +20,9 @@ class ShiftedPrior(TaskPrior):
     eigenvalues of Λ in rising order:
 
     ``"norms"``
-        Each mean is multiplied by its own :math:`2^{s u}`, with :math:`u` uniform on
-        :math:`[-1, 1]`.
+        Each mean is multiplied by its own power of 2, with an exponent uniform on :math:`[-s, s]`.
     ``"shares"``
-        Each task has class priors proportional to :math:`e^{s z_k}`, with :math:`z_k` standard
-        normal.
+        Each task's class priors are the softmax of :math:`c` draws from :math:`\mathcal N(0, s^2)`.
     ``"covariance"``
         All tasks have another covariance, with the eigenvalues
         :math:`\lambda_i^{1-s} \lambda_{d+1-i}^s`. At :math:`s = 1` their order is reversed.

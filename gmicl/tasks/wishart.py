@@ -16,7 +16,8 @@ class WishartPrior(TaskPrior):
     This is the textbook conjugate prior, not the paper's. Each task draws
 
     .. math:: \Gamma^{-1} \sim \operatorname{Wishart}(\nu, \Lambda^{-1} / \nu), \qquad
-        \mu_k \sim N(0, s \Gamma), \qquad \pi \sim \operatorname{Dirichlet}(\alpha),
+        \mu_k \sim \mathcal N(0, \rho \Gamma), \qquad
+        (\pi_k) \sim \operatorname{Dirichlet}(\beta),
 
     and its points have the covariance Γ. :class:`PosteriorPredictive` is Bayes-optimal here.
 
@@ -24,8 +25,8 @@ class WishartPrior(TaskPrior):
         covariance: Λ, the inverse of the mean of :math:`\Gamma^{-1}`.
         classes: The number of classes, from 2 to 1,000,000.
         freedom: ν, above ``d + 1``. The larger it is, the closer every Γ is to Λ.
-        spread: ``s``. The larger it is, the further apart the classes lie.
-        concentration: α. The smaller it is, the more the priors differ. They are equal by default.
+        spread: ρ. The larger it is, the further apart the classes lie.
+        concentration: β. The smaller it is, the more the priors differ. They are equal by default.
 
     Examples:
         >>> from gmicl import WishartPrior

@@ -133,12 +133,12 @@ def leading_error(
 ) -> Estimate[Tensor]:
     r"""The expected error at each query to leading order, ``(B, Q)``, for any number of classes.
 
-    .. math:: \mathbb E\,\Delta \approx \mathbb E\,\|J Z\|_{\max}, \qquad
-        Z \sim \mathcal N(\mu^\top G q,\ \Sigma / M)
+    .. math:: \mathbb E\,\Delta \approx \mathbb E\,\|J (z - a)\|_{\max}, \qquad
+        z - a \sim \mathcal N(\mu^\top G q,\ \Sigma / M)
 
     :math:`J` is the softmax's Jacobian at the true logits, and :math:`\Sigma/M` the covariance of
     the logits over prompts. The tasks must have equal class priors and equal norms. The mean is
-    taken over ``draws`` values of :math:`Z`; a few are enough if it is then averaged over tasks.
+    taken over ``draws`` values of :math:`z`; a few are enough if it is then averaged over tasks.
     """
     query, weight = _arguments(tasks, query, weight)
     length, draws = checks.integer("length", length), checks.integer("draws", draws)

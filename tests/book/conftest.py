@@ -130,7 +130,7 @@ def visit(browser, site):
         page = contexts[-1].new_page()
         page.route(re.compile(f"^(?!{re.escape(base)})"), block)
         if not typeset:
-            page.route("**/tex-svg-full.js", lambda route: route.fulfill(body=NO_MATHJAX))
+            page.route("**/tex-svg-full.js*", lambda route: route.fulfill(body=NO_MATHJAX))
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("console", lambda line: line.type == "error" and problems.append(line.text))
         page.on("response", lambda r: r.status >= 400 and problems.append(f"{r.status} {r.url}"))

@@ -168,7 +168,7 @@ def test_the_layers_are_tested_on_a_pasted_covariance(opened):
     box.fill("\n".join("\t".join(map(repr, row)) for row in own.tolist()))
     box.blur()
     scope, printed = run_python(settled(root))
-    expect(root.locator("option:checked")).to_have_text("Λ: to your own")
+    expect(root.locator("option:checked")).to_have_text("covariance: to your own")
     assert type(scope["prior"]) is gmicl.TaskPrior
     assert scope["prior"].covariance.allclose(own)
     deep, layer = estimates_in(printed)
@@ -247,7 +247,7 @@ def test_a_pasted_matrix_sets_d_and_a_bad_one_changes_nothing(opened):
         box.evaluate(paste, text)
         assert cause in alert.text_content()
         assert read(root, "frame") == good
-    root.get_by_label("Λ's variances").select_option("equal ratios")
+    root.get_by_label("Λ's variances").select_option("log-spaced")
     assert (read(root, "state.d"), box.input_value()) == (3, "")
 
 

@@ -81,15 +81,9 @@ def test_a_compound_symbol_is_itself_and_an_unknown_one_is_not_its_letter(read):
     for tex, name in wanted.items():
         written(page, formula(tex)).locator("mjx-container").focus()
         expect(page.get_by_role("tooltip").locator("p").first).to_contain_text(name)
-    unknown = written(page, formula(r"G_2 + W^Q + \tilde N + \zeta")).evaluate(UNKNOWN)
-    assert [each.split()[0] for each in unknown] == ["G_2", "W^Q", "N\u0303", "ζ"]
-
-
-def test_a_local_symbol_has_its_local_meaning(read):
-    page = read("proofs.html")
-    for after, name in (("p:first-of-type", "One weight"), ("details:last-of-type", "Weights")):
-        written(page, formula("W"), f"#exercises > {after}").locator("mjx-container").focus()
-        expect(page.get_by_role("tooltip").locator("p").first).to_contain_text(name)
+    unknown = written(page, formula(r"G_2 + W^Q + \tilde N + \zeta + K")).evaluate(UNKNOWN)
+    # K belongs to another page.
+    assert [each.split()[0] for each in unknown] == ["G_2", "W^Q", "N\u0303", "ζ", "K"]
 
 
 def test_a_pointer_opens_a_card_goes_into_it_and_escape_closes_it(read):

@@ -50,7 +50,7 @@ def test_a_link_changes_only_what_it_says(pasted):
 def test_a_pasted_matrix_can_be_had_back_whatever_took_its_place(pasted):
     for names in (["Spike"], ["Another", "Spike"], ["Reset", "Reset"]):
         assert MINE not in [click(pasted, name)["covariance"] for name in names]
-        expect(pasted.get_by_text("Your 3 × 3 Λ is set aside.")).to_be_visible()
+        expect(pasted.get_by_text("The 3 × 3 matrix is set aside.")).to_be_visible()
         assert click(pasted, "Bring it back").items() >= {"covariance": MINE, "d": 3}.items()
         expect(pasted.get_by_role("button", name="Bring it back")).to_be_hidden()
 
@@ -63,16 +63,16 @@ def test_it_returns_with_its_size_unless_a_shape_was_chosen(pasted):
 
     pasted.page.reload()  # one from the address is the reader's too
     assert away_and_back() == MINE
-    pasted.get_by_label("Λ's variances").select_option("equal ratios")
+    pasted.get_by_label("Λ's variances").select_option("log-spaced")
     assert away_and_back() is None
 
 
 def test_in_the_plane_a_typed_matrix_outlives_a_drag(view):
     root = view("assumptions")
-    drag(root, "Axis 1 of Λ", [10, 10])
+    drag(root, "Axis 1 of the covariance", [10, 10])
     click(root, "Reset")
     expect(settled(root).get_by_text("set aside")).to_have_count(0)
-    root.get_by_label("Λ: first variance").fill("2 1; 1 2")
-    drag(change(root, M=50), "Axis 1 of Λ", [10, 10])
+    root.get_by_label("Matrix: first variance").fill("2 1; 1 2")
+    drag(change(root, M=50), "Axis 1 of the covariance", [10, 10])
     click(root, "Bring it back")
     assert (read(root, "state.covariance"), read(root, "state.M")) == ([[2, 1], [1, 2]], 50)

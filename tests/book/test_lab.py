@@ -125,7 +125,7 @@ def test_the_playground_is_shared_with_python(page, address):
 
     picture = root.locator("canvas").screenshot()
     python(page, "live.covariance = [[3, -1], [-1, 1]]")
-    expect(root.get_by_label("Λ: first variance")).to_have_value("3")
+    expect(root.get_by_label("Matrix: first variance")).to_have_value("3")
     expect(root).to_have_attribute("aria-busy", "false")
     assert root.locator("canvas").screenshot() != picture
     weight = root.evaluate("(root) => root.playground.frame.numbers.W.flat()")

@@ -51,10 +51,10 @@ def test_references_become_links_and_nothing_else_does(html, wanted):
     assert page.text == BeautifulSoup(html, "html.parser").text
 
 
-def test_each_symbol_and_term_has_one_meaning_in_each_place():
+def test_each_symbol_and_term_has_one_meaning_in_the_whole_book():
     said = cards(BOOK)
     entries = said["symbols"] + said["terms"]
-    uses = Counter((f, place) for e in entries for f in e["forms"] for place in e["only"])
+    uses = Counter(form for entry in entries for form in entry["forms"])
     assert [use for use, count in uses.items() if count > 1] == []
     rows = Counter(entry["row"] for entry in entries)
     assert [row for row, count in rows.items() if count > 1] == []
@@ -83,7 +83,7 @@ def test_every_card_links_to_a_place_that_exists(pages):
     entries = [*said["symbols"], *said["terms"], *said["statements"].values()]
     places = [place for row in ROWS["symbol"] + ROWS["term"] for place in row.get("only", [])]
     wanted = {entry["href"] for entry in entries}
-    wanted |= {address(re.sub(r"#exercise-\d+", "#exercises", place)) for place in places}
+    wanted |= {address(place) for place in places}
     ids = {f"{name}#{each['id']}" for name, page in pages.items() for each in page.select("[id]")}
     assert wanted - ids - set(pages) == set()
 

@@ -168,18 +168,21 @@ def test_descent_is_drawn_on_equal_axes_beside_the_classifier_of_the_present_ste
     assert across == pytest.approx(-up)
 
 
-@pytest.mark.parametrize(("classes", "length"), [(2, 1), (3, 200), (10, 30), (5, 10_000)])
-def test_its_weights_are_the_minimiser(mathematics, view, classes, length):
+@pytest.mark.parametrize(
+    ("classes", "length", "rtol"),  # of W* − cΛ⁻¹, which is tiny for long prompts
+    [(2, 1, 0.004), (3, 200, 0.006), (10, 30, 0.004), (5, 10_000, 0.01)],
+)
+def test_its_weights_are_the_minimiser(mathematics, view, classes, length, rtol):
     ends = mathematics.evaluate(
         """([c, N]) => range(12).map((seed) => {
           return finish(minimum(finish(sampleTasks([2, 0.5], c, N, 9000, seed)), [2, 0.5], N)).w;
         })""",
         [classes, length],
     )
-    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol=0.004)
+    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol=rtol)
     value, spread = best.value.diag().numpy(), np.std(ends, 0, ddof=1)
     stderr = np.hypot(spread / math.sqrt(12), best.stderr.diag().numpy())
-    assert (np.abs(np.mean(ends, 0) - value) < 5 * stderr).all()
+    assert (np.abs(np.mean(ends, 0) - value) < 4.5 * stderr).all()
     assert (spread < 0.05 * value).all()
     shown = read(
         view("training", c=classes, N=length, covariance=[[2, 0], [0, 0.5]]), "frame.solved.W"
@@ -236,9 +239,12 @@ def test_dragging_keeps_the_norms_and_the_model_follows_the_noise(view):
     norms = np.linalg.norm(read(root, "state.white"), axis=1)
     assert norms == pytest.approx(norms[0], abs=0.002) != 1.8
     assert read(root, "frame.numbers.limit.error") < 1e-9
-    drag(root, "Axis 2 of Λ", [-15, -15])
+    drag(root, "Axis 2 of the covariance", [-15, -15])
     assert read(root, "frame.solved.W") != weight
-    for switch, name in (("Equal norms", "Mean 2"), ("Change Λ after", "Axis 1 of Λ")):
+    for switch, name in (
+        ("Equal norms", "Mean 2"),
+        ("Test on another", "Axis 1 of the covariance"),
+    ):
         root.get_by_role("button", name="Reset").click()
         root.get_by_role("switch", name=switch).click()
         for _ in range(8):

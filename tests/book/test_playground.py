@@ -133,15 +133,15 @@ def test_a_paused_training_is_in_the_link_and_pointing_at_the_loss_previews_it(v
 def test_nothing_is_lost_by_changing_c_or_a_switch(view):
     root = view("assumptions", share=0.4)
     drag(root, "Mean 2", [30, 10])
-    root.get_by_role("switch", name="Change Λ after").click()
-    drag(root, "Axis 1 of Λ", [20, 20])
+    root.get_by_role("switch", name="Test on another").click()
+    drag(root, "Axis 1 of the covariance", [20, 20])
     task = scene(root)["task"]
     for c in (2, 7, 4):
         now = scene(enter(root, "Type a value for c", str(c)))["task"]
         assert (now["means"][:2], now["shares"][0]) == (task["means"][:2], 0.4)
-    root.get_by_role("switch", name="Change Λ after").click()
+    root.get_by_role("switch", name="Test on another").click()
     assert scene(root)["task"]["covariance"] == read(root, "start.covariance")
-    root.get_by_role("switch", name="Change Λ after").click()
+    root.get_by_role("switch", name="Test on another").click()
     assert scene(root)["task"] == task
 
 
@@ -271,7 +271,7 @@ def test_a_figure_of_the_proofs_saves_every_setting_and_survives_their_ends(view
 def test_controls_hold_still_whatever_is_said(view, name, screen):
     root = view(name, LAPTOP if screen == "laptop" else SMALL)
     places = root.evaluate(PLACES)
-    enter(root, "Λ: covariance", "5")
+    enter(root, "Matrix: covariance", "5")
     expect(root.get_by_role("alert")).to_contain_text("positive definite")
     assert root.evaluate(PLACES) == places
     after = root.locator(CONTROLS).evaluate_all(USE_EACH)
@@ -286,12 +286,12 @@ def test_values_are_taken_as_people_type_them_and_a_refused_one_leaves_its_box(v
         assert read(enter(root, "Type a value for M", text), "state.M") == value
     for text in ("[[1,0],[0,1]]", "[2,1;1,2]", "np.array([[2,1],[1,3]])", "[5E-1 0; 0 1]"):
         expected = playground(covariance=text).covariance.tolist()
-        assert read(enter(root, "Λ: second variance", text), "state.covariance") == expected
-    assert read(enter(root, "Λ: covariance", "−0,3"), "state.covariance")[1] == [-0.3, 1]
+        assert read(enter(root, "Matrix: second variance", text), "state.covariance") == expected
+    assert read(enter(root, "Matrix: covariance", "−0,3"), "state.covariance")[1] == [-0.3, 1]
     for label, text, message, kept in (
-        ("Λ: covariance", "5", "positive definite", "-0.3"),
-        ("Λ: first variance", "100", "between 0.05 and 25", "0.5"),
-        ("Λ: first variance", "", "", "0.5"),
+        ("Matrix: covariance", "5", "positive definite", "-0.3"),
+        ("Matrix: first variance", "100", "between 0.05 and 25", "0.5"),
+        ("Matrix: first variance", "", "", "0.5"),
         ("Type a value for N", "lots", "whole number from 1 to 10,000", "100"),
         ("Type a value for N", "1.000", "whole number", "100"),
     ):
@@ -299,14 +299,14 @@ def test_values_are_taken_as_people_type_them_and_a_refused_one_leaves_its_box(v
         expect(root.get_by_label(label, exact=True)).to_have_value(kept)
 
     # Cells that are pasted after what a box holds replace the matrix.
-    first = root.get_by_label("Λ: first variance")
+    first = root.get_by_label("Matrix: first variance")
     first.press("End")
     root.page.keyboard.insert_text("2,1\n1,2")
     assert read(root, "state.covariance") == [[2, 1], [1, 2]]
     # Entry by entry, it may pass through matrices that are no covariance.
     for label, text in (("first variance", "0.1"), ("covariance", "0")):
-        root.get_by_label(f"Λ: {label}", exact=True).fill(text)
-    assert read(enter(root, "Λ: second variance", "0.1"), "state.covariance") == [
+        root.get_by_label(f"Matrix: {label}", exact=True).fill(text)
+    assert read(enter(root, "Matrix: second variance", "0.1"), "state.covariance") == [
         [0.1, 0],
         [0, 0.1],
     ]
@@ -419,7 +419,7 @@ def test_a_figure_that_is_settled_hidden_or_closed_asks_for_no_frames(view):
 
 def test_a_small_drag_of_a_handle_that_has_stepped_aside_is_a_small_change(view):
     root = view("training", covariance=[[4, 0], [0, 1]], query=[2, 0])  # q covers the long axis
-    drag(root, "Axis 1 of Λ", (1, 0))
+    drag(root, "Axis 1 of the covariance", (1, 0))
     (long, tilt), (_, short) = read(root, "state.covariance")
     assert 4 < long < 4.5
     assert (tilt, short) == pytest.approx((0, 1), abs=0.02)
@@ -436,3 +436,20 @@ def test_handles_in_one_place_step_apart_and_a_finger_drags_one(view):
         touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
     assert read(root, "state.query")[1] < 0
     assert read(root, "state.white") == [[1, 0]] * 3
+
+
+def test_a_figure_is_busy_until_its_typeface_has_come(browser, bare_page):
+    """The titles are the first bold words, and come only with the result."""
+    with browser.new_context() as context:
+        context.add_init_script(
+            """window.firstSettled = new Promise((done) => new MutationObserver(([{target}]) => {
+              if (target.ariaBusy === "false" && target.playground.frame)
+                done(target.querySelector("canvas").toDataURL());
+            }).observe(document, {subtree: true, attributeFilter: ["aria-busy"]}))"""
+        )
+        page = context.new_page()
+        page.goto(bare_page("trap"))
+        first = page.evaluate(
+            "firstSettled.then((picture) => document.fonts.ready.then(() => picture))"
+        )
+        assert first == settled(page.locator(".gmicl-playground")).evaluate(SCREEN)["picture"]

@@ -151,9 +151,9 @@ def test_each_dot_has_its_own_value_and_the_legend_lists_what_is_drawn(view):
     assert root.locator("canvas").bounding_box()["height"] == height
 
 
-def test_a_prediction_is_shown_only_where_it_holds(view):
+def test_the_approximation_is_shown_only_where_it_holds(view):
     root = view("errors", covariance=[1e-6, 1e6])
-    assert "predicts" not in root.locator(".gmicl-say").inner_text()
+    assert "approximation gives" not in root.locator(".gmicl-say").inner_text()
     change(root, covariance=[50, 100], N=10, M=3)
     expect(root.locator(".gmicl-say")).to_contain_text("does not hold here")
     curve = read(root, "frame.solved.curves.prediction")

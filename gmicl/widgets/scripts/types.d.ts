@@ -89,7 +89,7 @@ interface View<Solved = any, Numbers = any> {
   /** For each panel, what draws it in a box. */
   draw: Record<string, (pen: import("./drawing/pen.js").Pen, box: Box, frame: Frame<Solved, Numbers>) => void>;
   /** Entries [part, words, key], and perhaps a test of whether the picture has that part now. */
-  legend: [string, string, Key, ((frame: Frame<Solved, Numbers>) => boolean)?][];
+  legend: [string, string | ((state?: State) => string), Key, ((frame: Frame<Solved, Numbers>) => boolean)?][];
   say(frame: Frame<Solved, Numbers>): string;
   /** Whether that sentence is the figure's result, and stands right under the picture. */
   leads?: boolean;

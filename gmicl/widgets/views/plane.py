@@ -158,7 +158,7 @@ class Ladder(Plane):
 
 
 class Deep(Plane):
-    """The regions of three layers, the Bayes-optimal rule, and one layer, told Λ or not."""
+    """The regions of three layers, the Bayes-optimal rule, and one layer, told Γ or not."""
 
     def assets(self) -> dict[str, Any]:
         """The trained models, by their number of classes."""
@@ -179,7 +179,7 @@ class Deep(Plane):
         self._reader(axes["D"], "3 softmax layers")
         isotropic = noise.det().sqrt() * torch.eye(2)
         self._reader(axes["R"], "1 layer, isotropic", self._tuned(isotropic))
-        self._reader(axes["T"], "1 layer, told Λ", self._tuned(noise))
+        self._reader(axes["T"], "1 layer, told Γ", self._tuned(noise))
         self._reader(axes["F"], "Bayes-optimal", PosteriorPredictive(self.prior))
 
     def _tuned(self, stored: Tensor) -> SparseTransformer:

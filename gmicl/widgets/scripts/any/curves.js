@@ -83,7 +83,7 @@ export class Chart {
     const below = crowded ? rival[1] < y : (y < box.y + 18 && roomLeft) || (atEdge && y < box.y + box.h - 22);
     const flipped = atEdge || (below && roomLeft);
     const height = clamp(y + (below ? 14 : -13), box.y + 2, box.y + box.h - 6);
-    pen.text(words, x + (flipped ? -9 : 9), height, { align: flipped ? "right" : "left", bold, halo: true });
+    pen.tag(words, x + (flipped ? -11 : 11), height, { align: flipped ? "right" : "left", bold });
   }
 
   /**

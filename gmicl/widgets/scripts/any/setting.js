@@ -1,16 +1,16 @@
 // The setting that the views "errors" and "weights" share: d, c and Λ, named or pasted.
 import { shapedSpectrum } from "../mathematics/any/shapes.js";
-import { crc32 } from "../mathematics/checksum.js";
+import { crc32 } from "../mathematics/bytes.js";
 import { spectrumOf } from "../mathematics/spectrum.js";
 import { matrixText, short } from "../drawing/words.js";
 
 export const PRIOR_NEEDS = ["d", "c", "shape", "variance", "condition", "covariance", "seed"];
 /** @type {Record<string, string>} */
 export const SHAPES = {
-  even: "even steps",
-  ratios: "equal ratios",
-  spike: "one long axis",
-  correlated: "even steps, rotated",
+  even: "evenly spaced",
+  ratios: "log-spaced",
+  spike: "one above the rest",
+  correlated: "even, on rotated axes",
 };
 export const UNSOLVED =
   "W* cannot be solved here: the classes hardly overlap, so almost no query is in doubt. Make Λ larger or d smaller.";

@@ -17,6 +17,7 @@ export const DASHED = [5, 4];
 export const DOTTED = [1.5, 3];
 const GLOW = PALETTE.light.glow;
 const DIMMED = 0.4;
+const ALIGNED = { left: 0, center: 0.5, right: 1 };
 /** The symbols that have a colour, where they stand alone. */
 const SYMBOL = /((?<![A-Za-z])(?:W\*?|q)(?![A-Za-z])|Λ)/;
 
@@ -80,7 +81,8 @@ export class Pen {
 
   /** A colour for marks on its own tint, which on dark paper it must outshine. @param {string} colour As #rrggbb. */
   onTint(colour) {
-    if (this.symbols !== PALETTE.dark) return colour;
+    // Orange is bright enough, and would turn into the colour of Λ.
+    if (this.symbols !== PALETTE.dark || colour === CLASS_COLOURS[1]) return colour;
     const channels = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
     return `rgb(${channels.map((channel) => Math.round(channel + 0.4 * (255 - channel)))})`;
   }
@@ -187,14 +189,14 @@ export class Pen {
   /**
    * Unless a colour is given, W, q and Λ take their own. Words wider than `most` are set smaller.
    * @param {string} words @param {number} x @param {number} y
-   * @param {{align?: CanvasTextAlign, size?: number, bold?: boolean, colour?: string, halo?: boolean, most?: number}}
+   * @param {{align?: keyof ALIGNED, size?: number, bold?: boolean, colour?: string, halo?: boolean, most?: number}}
    * options
    */
   text(words, x, y, { align = "left", size = 12, bold, colour, halo, most = Infinity } = {}) {
     const { context, symbols } = this;
     const whole = this.measure(words, size, bold);
     const width = whole > most ? this.measure(words, (size * most) / whole, bold) : whole;
-    let left = x - width * (align === "center" ? 0.5 : align === "right" ? 1 : 0);
+    let left = x - width * ALIGNED[align];
     Object.assign(context, { textAlign: "left", textBaseline: "middle", globalAlpha: this.strength });
     if (halo) {
       Object.assign(context, { strokeStyle: this.paper, lineWidth: 3 });
@@ -207,6 +209,19 @@ export class Pen {
       context.fillText(run, left, y);
       left += context.measureText(run).width;
     });
+  }
+
+  /**
+   * Words on a patch of paper, so that no line or dot beside them reads as a sign.
+   * @param {string} words @param {number} x @param {number} y
+   * @param {{align: keyof ALIGNED, size?: number, bold?: boolean, colour?: string}} options
+   */
+  tag(words, x, y, options) {
+    const { align, size = 12, bold } = options;
+    const width = this.measure(words, size, bold);
+    const left = x - width * ALIGNED[align];
+    this.rect({ x: left - 3, y: y - size / 2, w: width + 6, h: size }, { fill: this.paper, alpha: 0.9 });
+    this.text(words, x, y, options);
   }
 
   /** @param {Point} at @param {string} words @param {string} fill */

@@ -66,19 +66,23 @@ export function readCovariance(text, dim) {
  * @returns {number[][]} The matrix, made exactly symmetric.
  */
 export function checkCovariance(matrix) {
-  if (!matrix.flat().every(Number.isFinite)) throw new Error("Λ must be finite");
+  if (!matrix.flat().every(Number.isFinite)) throw new Error("The covariance must be finite");
   const spreads = matrix.map((row, i) => Math.sqrt(Math.abs(row[i])));
   matrix.forEach((row, i) =>
     row.forEach((entry, j) => {
       if (Math.abs(entry - matrix[j][i]) <= 1e-5 * spreads[i] * spreads[j]) return;
-      throw new Error(`Λ must be symmetric, but has ${entry} in row ${i + 1} and ${matrix[j][i]} in row ${j + 1}`);
+      throw new Error(
+        `The covariance must be symmetric, but has ${entry} in row ${i + 1} and ${matrix[j][i]} in row ${j + 1}`,
+      );
     }),
   );
   const symmetric = matrix.map((row, i) => row.map((entry, j) => (entry + matrix[j][i]) / 2));
   const { values } = spectrumOf(symmetric);
   if (values[0] > 1e-14 * Math.abs(values[values.length - 1])) return symmetric;
   const note = values[0] > 0 ? ", which is zero to working precision" : "";
-  throw new Error(`Λ must be positive definite, but has the eigenvalue ${Number(values[0].toPrecision(3))}${note}`);
+  throw new Error(
+    `The covariance must be positive definite, but has the eigenvalue ${Number(values[0].toPrecision(3))}${note}`,
+  );
 }
 
 /** @param {unknown[][]} rows */
@@ -89,10 +93,10 @@ const widest = (rows) => rows.reduce((most, row) => Math.max(most, row.length), 
  * @param {number | undefined} dim
  */
 function squareOf(rows, dim) {
-  if (rows.length === 0) throw new Error("Λ is empty");
+  if (rows.length === 0) throw new Error("The covariance is empty");
   const flat = rows.length === 1 || widest(rows) === 1;
   if (rows.some((row) => row.length !== rows[0].length)) {
-    throw new Error("Λ must be rectangular, but its rows differ in length");
+    throw new Error("The covariance must be rectangular, but its rows differ in length");
   }
   const [entries, side] = [rows.flat(), Math.sqrt(rows.length * rows[0].length)];
   if (flat && Number.isInteger(side) && side > 1 && (dim ? side === dim : entries.some((entry) => entry <= 0))) {
@@ -102,13 +106,13 @@ function squareOf(rows, dim) {
     );
   }
   if (!flat && rows.length !== rows[0].length) {
-    throw new Error(`Λ must have a square shape, but is ${rows.length} × ${rows[0].length}`);
+    throw new Error(`The covariance must have a square shape, but is ${rows.length} × ${rows[0].length}`);
   }
   const size = Math.max(rows.length, rows[0].length);
   if (dim !== undefined && size !== dim) {
-    throw new Error(`Λ must have the shape ${dim} × ${dim}, but is ${size} × ${size}`);
+    throw new Error(`The covariance must have the shape ${dim} × ${dim}, but is ${size} × ${size}`);
   }
-  if (size > LARGEST) throw new Error(`Λ is too large: it has ${size} dimensions`);
+  if (size > LARGEST) throw new Error(`The covariance is too large: it has ${size} dimensions`);
   return flat ? diagonalMatrix(entries) : rows;
 }
 
@@ -150,7 +154,7 @@ function chosenReading(text, dim, built) {
 function readings(typed) {
   let text = typed.replaceAll("−", "-").replaceAll("\ufeff", "");
   text = text.replace(/[！-～]/g, (wide) => wide.normalize("NFKC"));
-  for (const [pattern, cause] of REFUSED) if (pattern.test(text)) throw new Error(`Λ has ${cause}`);
+  for (const [pattern, cause] of REFUSED) if (pattern.test(text)) throw new Error(`The covariance has ${cause}`);
   text = text.replace(AROUND, "");
   const factor = numberIn(FACTOR.exec(text)?.[1] ?? "1");
   text = text.replace(FACTOR, "");
@@ -159,7 +163,7 @@ function readings(typed) {
     .map((block) => cellsIn(unlabelled(block)))
     .filter((rows) => rows.length > 0);
   if (blocks.some((rows) => rows.length !== blocks[0].length)) {
-    throw new Error("Λ has blocks of columns that differ in height");
+    throw new Error("The covariance has blocks of columns that differ in height");
   }
   const cells = (blocks[0] ?? []).map((_, i) => blocks.flatMap((rows) => rows[i]));
   /** @param {(cell: string) => string | string[]} words */
@@ -248,8 +252,8 @@ function cellsIn(block) {
 
 /** @param {string} word */
 function numberIn(word) {
-  if (/^[-+]?(inf|infinity|nan)$/i.test(word)) throw new Error(`Λ must be finite, but holds ${word}`);
+  if (/^[-+]?(inf|infinity|nan)$/i.test(word)) throw new Error(`The covariance must be finite, but holds ${word}`);
   const plain = word.replace(/(?<=\d)_(?=\d)/g, "");
-  if (!NUMBER.test(plain)) throw new Error(`Λ holds '${word}', not a number; try 2 0.5; 0.5 1`);
+  if (!NUMBER.test(plain)) throw new Error(`The covariance holds '${word}', not a number; try 2 0.5; 0.5 1`);
   return Number(plain);
 }

@@ -1,16 +1,9 @@
 // The forward pass of gmicl.SoftmaxTransformer, one token at a time.
 import { range, softmax } from "./algebra.js";
 import { inner } from "./any/linear.js";
+import { bytesOf } from "./bytes.js";
 
 /** @typedef {{weight: Float64Array, bias: Float64Array, out: Float64Array}} Part */
-
-/** By a loop, since Uint8Array.from is many times slower. @param {string} base64 */
-export function bytesOf(base64) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return bytes;
-}
 
 // widgets/views/networks.py sends each tensor as float32 in base64, under its name in torch.
 /** @param {{weights: Record<string, string>, layers: number, heads: number, scale: number, gain: number}} packed */

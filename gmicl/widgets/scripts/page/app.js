@@ -1,6 +1,6 @@
 // One playground. Its picture, controls, tour and sentence are all made from its one state.
 import { Kit } from "./controls.js";
-import { element, flash, write } from "./element.js";
+import { element, flash, write, writeWhole } from "./element.js";
 import { Entered } from "./entered.js";
 import { Hand } from "./hand.js";
 import { addLinks } from "./links.js";
@@ -212,7 +212,7 @@ export class App {
         done: Boolean(job.done),
         zoom,
       };
-      write(this.sentence, view.say(this.frame));
+      writeWhole(this.sentence, view.say(this.frame));
     }
 
     const step = this.tour.step;
@@ -228,7 +228,7 @@ export class App {
     }
 
     const moving = Boolean(this.motion || (this.playing && solver.visible));
-    this.root.setAttribute("aria-busy", String(moving || solver.busy));
+    this.root.setAttribute("aria-busy", String(moving || solver.busy || document.fonts.status === "loading"));
     if (moving) this.redraw();
     else if (!this.peeked) this.report();
   }

@@ -17,6 +17,16 @@ export function element(parent, tag, properties = {}, attributes = {}) {
  */
 export const write = (node, text) => void (node.textContent !== text && (node.textContent = text));
 
+/** Write a sentence whose estimates and settings stay on one line. @param {Element} node @param {string} text */
+export function writeWhole(node, text) {
+  if (node.textContent === text) return;
+  node.replaceChildren();
+  text.split(/(\S+ [±=] \S+)/).forEach((run, at) => {
+    if (at % 2) element(node, "span", { textContent: run, className: "gmicl-whole" });
+    else node.append(run);
+  });
+}
+
 const NOTE_MS = 3000;
 /** @type {WeakMap<Node, number>} */
 const timers = new WeakMap();

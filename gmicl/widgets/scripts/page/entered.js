@@ -58,8 +58,8 @@ export class Entered {
     const [aside] = Object.entries(this.matrices).flatMap(([name, matrix]) =>
       same(matrix, this.app.state[name]) ? [] : [matrix],
     );
-    if (aside && this.line.hidden) this.app.note("Your Λ is kept, below."); // the line may be off screen
+    if (aside && this.line.hidden) this.app.note("The matrix is kept, below."); // the line may be off screen
     this.line.hidden = !aside;
-    write(this.words, aside ? `Your ${aside.length} × ${aside.length} Λ is set aside.` : "");
+    write(this.words, aside ? `The ${aside.length} × ${aside.length} matrix is set aside.` : "");
   }
 }

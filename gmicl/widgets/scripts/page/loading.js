@@ -1,6 +1,6 @@
 // The site's files, whatever type the host sends, and under file://, where fetch is refused. The
 // build puts each file, compressed, in a script beside it.
-import { bytesOf } from "../mathematics/network.js";
+import { bytesOf } from "../mathematics/bytes.js";
 
 /** @param {string} address @returns {Promise<Blob>} */
 export const loadFile = (address) =>

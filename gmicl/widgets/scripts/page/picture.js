@@ -22,10 +22,10 @@ function arranged(names, narrow) {
   };
 }
 
-/** @param {Pen} pen @param {View["legend"]} entries @param {number} width */
+/** @param {Pen} pen @param {{label: string}[]} entries @param {number} width */
 function layLegend(pen, entries, width) {
   let [x, y] = [0, 12];
-  const places = entries.map(([, label]) => {
+  const places = entries.map(({ label }) => {
     const size = 25 + pen.measure(label, 11.5);
     if (x > 0 && x + size > width) [x, y] = [0, y + 16];
     x += size + 10;
@@ -82,8 +82,10 @@ export class Picture {
       parts,
       lit.filter((part) => parts.has(part) && !(part in layout.panels)),
     );
-    const possible = this.view.legend.filter(([part]) => parts.has(part));
-    const entries = possible.filter(([, , , drawn]) => !drawn || (frame && drawn(frame)));
+    const possible = this.view.legend
+      .filter(([part]) => parts.has(part))
+      .map(([, label, key, drawn]) => ({ label: typeof label === "string" ? label : label(frame?.state), key, drawn }));
+    const entries = possible.filter(({ drawn }) => !drawn || (frame && drawn(frame)));
     const legend = layLegend(pen, entries, width);
     const height = layout.height + layLegend(pen, possible, width).height; // or the controls would move
     pen.begin(width, height, ratio);
@@ -102,7 +104,7 @@ export class Picture {
     }
     pen.strength = 1;
     if (!frame) pen.text("Computing…", width / 2, layout.height / 2, { align: "center" });
-    entries.forEach(([, label, key], at) => {
+    entries.forEach(({ label, key }, at) => {
       const [x, y] = legend.places[at];
       key(pen, x + 10, layout.height + y, frame?.state.c);
       pen.text(label, x + 24, layout.height + y, { size: 11.5 });

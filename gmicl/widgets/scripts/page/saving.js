@@ -1,7 +1,7 @@
 // Every file that the reader saves. A figure's picture and data carry its exact setting, in the
 // forms that docs/formats.md describes.
 import { Pen } from "../drawing/pen.js";
-import { crc32 } from "../mathematics/checksum.js";
+import { bytesOf, crc32 } from "../mathematics/bytes.js";
 import { loadFile } from "./loading.js";
 
 const VERSION = 2;
@@ -69,8 +69,6 @@ export function savePicture(name, picture, { caption, colours, setting }) {
   lines.forEach((line, at) => pen.text(line, MARGIN, MARGIN + height + LINE * (at + 0.8)));
   const chunks = [textChunk("version", `${VERSION}`), textChunk("setting", JSON.stringify(setting))];
   const header = 33; // the signature and the first chunk, which must stay first
-  sheet.toBlob((png) => {
-    if (png)
-      saveFile(new Blob([png.slice(0, header), ...chunks, png.slice(header)], { type: png.type }), `${name}.png`);
-  });
+  const png = bytesOf(sheet.toDataURL().split(",")[1]); // Chromium's toBlob waits to be idle, for up to 7 s
+  saveFile(new Blob([png.slice(0, header), ...chunks, png.slice(header)], { type: "image/png" }), `${name}.png`);
 }

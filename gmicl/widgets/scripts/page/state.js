@@ -20,9 +20,10 @@ export const differences = (state, base) =>
 function checkedCovariance({ range: [low, high], sizes: [fewest, most] = [] }, value) {
   const text = typeof value === "string" ? value : JSON.stringify(value);
   const matrix = readCovariance(text, fewest === most ? most : undefined);
-  if (matrix.length > most) throw new Error(`Λ can have up to ${most} rows, and this has ${matrix.length}.`);
+  if (matrix.length > most)
+    throw new Error(`The covariance can have up to ${most} rows, and this has ${matrix.length}.`);
   if (spectrumOf(matrix).values.every((variance) => variance >= 0.999 * low && variance <= 1.001 * high)) return matrix;
-  throw new Error(`The variances along Λ's axes must lie between ${low} and ${whole(high)}.`);
+  throw new Error(`The variances along the covariance's axes must lie between ${low} and ${whole(high)}.`);
 }
 
 /** @param {string} name @param {Row} row @param {any} value */

@@ -2,7 +2,7 @@
 import { readCovariance } from "../mathematics/matrix-text.js";
 import { range } from "../mathematics/algebra.js";
 import { promptOf, shiftOf } from "../mathematics/prompt.js";
-import { element } from "../page/element.js";
+import { element, write } from "../page/element.js";
 import { reshaped } from "./handles.js";
 
 /** @import { Kit } from "../page/controls.js" */
@@ -18,15 +18,19 @@ const readNumber = (text) =>
       .replace(/^([-+]?\d+),(\d+(e[-+]?\d+)?)$/i, "$1.$2") || NaN,
   );
 
-/** Λ's four entries. Any of the boxes also takes a whole matrix. @param {Kit} kit */
+/** The four entries of the covariance on screen. Any of the boxes also takes a whole matrix. @param {Kit} kit */
 export function matrixBoxes(kit) {
   const { app } = kit;
   const group = kit.name(
     "covariance",
-    element(kit.switches, "span", { className: "gmicl-matrix" }, { role: "group", "aria-label": "Λ" }),
+    element(kit.switches, "span", { className: "gmicl-matrix" }, { role: "group", "aria-label": "Covariance matrix" }),
   );
-  element(group, "span", { textContent: "Λ =" }, { "data-symbol": "Λ" });
-  const boxes = ENTRIES.map((name) => element(group, "input", { type: "text" }, { "aria-label": `Λ: ${name}` }));
+  const label = element(group, "span");
+  kit.followers.push((state) => {
+    label.dataset.symbol = shiftOf(state) ? "Γ" : app.rows.covariance.symbol;
+    write(label, `${label.dataset.symbol} =`);
+  });
+  const boxes = ENTRIES.map((name) => element(group, "input", { type: "text" }, { "aria-label": `Matrix: ${name}` }));
   /** @param {string} text */
   function read(text) {
     try {

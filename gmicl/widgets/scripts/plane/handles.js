@@ -58,12 +58,12 @@ export function addHandles({ pen, box, place, unplace }, drawn) {
   for (const i of range(2)) {
     const turn = (i * Math.PI) / 2;
     pen.handle({
-      name: `Axis ${i + 1} of Λ`,
+      name: `Axis ${i + 1} of the covariance`,
       part: "noise",
       group: "axes", // they swap names as one passes the other in length
       box,
       at: place(polar(Math.sqrt(values[i]), angle + turn)),
-      draw: (at) => pen.marks([at], 3, diamond, { fill: pen.symbols.noise, stroke: pen.paper }),
+      draw: (at) => pen.marks([at], 3, diamond, { fill: pen.symbols.noise, stroke: pen.paper, width: 1.5 }),
       move(to, state) {
         const [x, y] = unplace(to);
         const variances = values.with(i, clamp(x * x + y * y, VARIANCES[0], VARIANCES[1]));

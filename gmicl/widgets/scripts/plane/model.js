@@ -189,7 +189,7 @@ export function describePlane({ state }) {
     ...(edited && { M: `${counted(examples.length, "example")} (${whole(state.M)} drawn, then edited)` }),
     ...(shiftOf(state) && {
       covariance: `Λ in training = ${matrixText(state.covariance)}`,
-      test_covariance: `Λ of this task = ${matrixText(task.covariance)}`,
+      test_covariance: `Γ of this task = ${matrixText(task.covariance)}`,
     }),
     white: `means = ${task.means.map((mean) => `(${mean.map((v) => fixed(v)).join(", ")})`).join(" ")}`,
     share: state.share ? `prior of class 1 = ${short(100 * state.share)}%` : "",

@@ -186,7 +186,8 @@ export const PLANE_LEGEND = [
   [
     "clouds",
     "where its points fall",
-    (pen, x, y) => [4, 8].forEach((radius) => pen.marks([[x, y]], 0, radius, { fill: CLASS_COLOURS[0], alpha: 0.25 })),
+    (pen, x, y) =>
+      [4, 8].forEach((radius) => pen.marks([[x, y]], 0, radius, { fill: pen.onTint(CLASS_COLOURS[0]), alpha: 0.3 })),
   ],
   [
     "examples",
@@ -206,5 +207,5 @@ export const PLANE_LEGEND = [
       ),
   ],
   ["truth", "true boundary", lineKey({ dash: DASHED })],
-  ["noise", "noise covariance Λ", ellipseKey()],
+  ["noise", (state) => `noise covariance ${state && shiftOf(state) ? "Γ" : "Λ"}`, ellipseKey()],
 ];

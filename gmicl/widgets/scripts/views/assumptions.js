@@ -53,7 +53,7 @@ export const view = {
       queryBars(pen, { ...box, y: plane.box.y + plane.box.h + 3, h: 15 }, [["limit at q", limit.probs]]);
     },
   },
-  legend: [...PLANE_LEGEND, ["noise", "Λ in training, if changed", ellipseKey(DOTTED)]],
+  legend: [...PLANE_LEGEND, ["noise", "Λ, if Γ differs", ellipseKey(DOTTED)]],
 
   say({ state }) {
     const { shares, covariance } = promptOf(state).task;
@@ -62,7 +62,7 @@ export const view = {
         "Unequal norms move the true boundaries off the origin, where the model's cannot follow.",
       Math.abs(shares[0] * state.c - 1) > 1e-9 &&
         `The model sees class 1's mean scaled by ${fixed(shares[0] * state.c)}, which is ${state.c} times its prior.`,
-      String(covariance) !== String(state.covariance) && "W still holds the Λ of training.",
+      String(covariance) !== String(state.covariance) && "W still holds the Λ of training, not Γ.",
     ].filter(Boolean);
     return broken.length
       ? `${broken.join(" ")} Longer prompts lead to the limit, not to the truth.`

@@ -1,4 +1,4 @@
-// The error in a prompt: P = m + hu + g, for one prompt and for many.
+// The estimation error: P = m + hu + g, for one prompt and for many.
 import { apply, dot, minus, range, times, total } from "../mathematics/algebra.js";
 import { directionsOf, errorSource, imbalances, plus, size } from "../mathematics/proofs.js";
 import { tally } from "../mathematics/rules.js";
@@ -64,7 +64,7 @@ function named({ pen, place }, from, to, name, colour, { short = 0, shun = [0, 0
   const [beside, across] = [plus(place(from), unit, Math.max(length / 2, length - 85)), [-unit[1], unit[0]]];
   const side = dot(across, minus(beside, place(shun))) < -1 ? -1 : 1;
   const [x, y] = plus(beside, across, side * (7 + 3 * name.length));
-  if (length > 14) pen.text(name, x, y, { align: "center", bold: true, size: 14, colour, halo: true });
+  if (length > 14) pen.tag(name, x, y, { align: "center", bold: true, size: 14, colour });
 }
 
 /** @param {Pen} pen @param {Box} outer @param {Shown} frame */
@@ -152,7 +152,7 @@ export const view = {
 
   say: ({ state, numbers: { count, h, spread, from_counts, from_noise, predicted } }) =>
     `This prompt has ${whole(count)} of ${whole(state.N)} in class 2, so h = ${fixed(h, 3)}. In root mean square, hu has the size ${rough(from_counts)} ` +
-    `and g the size ${rough(from_noise)}, which together predict ${rough(predicted)}. The ${PROMPTS} prompts lie ${rough(spread)} from m.`,
+    `and g the size ${rough(from_noise)}, which together give ${rough(predicted)}. The ${PROMPTS} prompts lie ${rough(spread)} from m.`,
   describe: describeMeans,
   table: (frame) =>
     proofTable(

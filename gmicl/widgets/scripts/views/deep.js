@@ -8,7 +8,7 @@ import { fixed, percent } from "../drawing/words.js";
 import { planeControls } from "../plane/controls.js";
 import { addHandles } from "../plane/handles.js";
 import { answered, describePlane, planePanel, planeTable } from "../plane/model.js";
-import { Plane, PLANE_LEGEND, reachOf } from "../plane/plane.js";
+import { ellipseKey, Plane, PLANE_LEGEND, reachOf } from "../plane/plane.js";
 
 /** @import { Pen } from "../drawing/pen.js" */
 /** Each layer's logits at [row][column], around the origin. @typedef {{step: number[], grid: number[][][][]}} Sketch */
@@ -125,7 +125,7 @@ function* solve(state, model) {
 }
 
 /**
- * The logits of the round layer, of the layer that is told Λ, and of the floor.
+ * The logits of the round layer, of the layer that is told Γ, and of the floor.
  * @param {State} state
  * @param {Solved} solved
  */
@@ -231,7 +231,7 @@ export const view = {
       const plane = rival(0, "1 layer, isotropic")(pen, box, frame);
       if (!pen.parts.has("plane")) addHandles(plane, frame.state);
     },
-    told: rival(1, "1 layer, told Λ"),
+    told: rival(1, "1 layer, told Γ"),
     floor: rival(2, "Bayes-optimal"),
     layers(pen, outer, frame) {
       frame.numbers.errors.forEach((error, layer) => {
@@ -250,13 +250,17 @@ export const view = {
       });
     },
   },
-  legend: [...PLANE_LEGEND, ["links", "attention from q", lineKey({ stroke: CLASS_COLOURS[0], width: 3 })]],
+  legend: [
+    ...PLANE_LEGEND.filter(([part]) => part !== "noise"),
+    ["noise", "noise covariance Γ", ellipseKey()],
+    ["links", "attention from q", lineKey({ stroke: CLASS_COLOURS[0], width: 3 })],
+  ],
 
   say({ state, numbers: { weights, error, sparse_error, told_error, floor_error, thickest } }) {
     const shares = range(state.c).map((k) => total(weights.filter((_, i) => promptOf(state).examples[i].label === k)));
     return (
       `On this prompt the error is ${fixed(error, 2)} for three layers and ${fixed(floor_error, 2)} for the Bayes-optimal predictor. One layer has ` +
-      `${fixed(sparse_error, 2)} if it takes the noise to be isotropic, and ${fixed(told_error, 2)} if it is told Λ. ` +
+      `${fixed(sparse_error, 2)} if it takes the noise to be isotropic, and ${fixed(told_error, 2)} if it is told Γ. ` +
       `In layer ${state.layer}, head ${state.head} gives ${percent(Math.max(...shares))} ` +
       `of the attention from q to class ${likeliest(shares) + 1}, and the thickest line carries ${percent(thickest)}.`
     );

@@ -152,7 +152,7 @@ function surface(pen, outer, { solved: { spans, rings, path, ideal, best }, numb
     rings.map((ring) => [ring.map(inBox)]),
     { colour: pen.symbols.accent, tint: 0.02, alpha: 0.5, width: 0.8 },
   );
-  pen.text("along the long axis", axes.box.x + 4, axes.box.y + 8, { size: 11, halo: true });
+  pen.text("W along Λ's long axis", axes.box.x + 4, axes.box.y + 8, { size: 11, halo: true });
   const points = path.map(place);
   pen.part("path", () => {
     pen.marks(points.slice(0, numbers.steps + 1), 0, 2.1, { fill: pen.symbols.W });

@@ -23,7 +23,7 @@ import { picked } from "../page/state.js";
 const CURVES = [
   ["layer", "the trained layer", { stroke: BLUE, width: 2.6 }],
   ["limit", "its limit as M grows", { stroke: BLUE, width: 1.4, dash: DASHED }],
-  ["prediction", "our prediction", { stroke: RED, width: 2, dash: DOTTED }],
+  ["prediction", "our approximation", { stroke: RED, width: 2, dash: DOTTED }],
   ["lda", "LDA", { stroke: PINK, width: 1.8 }],
   ["known", "LDA, Λ known", { stroke: PINK, width: 1.4, dash: [8, 3, 2, 3] }],
   ["pinned", "pinned", { stroke: GREY, width: 2.6 }],
@@ -106,7 +106,7 @@ function curves(pen, outer, { state, solved }) {
   const notes = [
     pinned && pen.parts.has("pinned") && `Pinned: ${pinnedWords(state)}.`,
     !solved.delta && "W* cannot be solved: the classes hardly overlap.",
-    pen.parts.has("prediction") && solved.strays && "Our prediction stops where it is 2× off.",
+    pen.parts.has("prediction") && solved.strays && "Our approximation stops where it is 2× off.",
     broken && "Where a curve is missing, mistakes are too rare to measure.",
   ];
   chart.note(notes.filter(Boolean).join(" "));
@@ -120,8 +120,8 @@ function say({ state, solved: { own, delta } }) {
   return [
     `${lengths} the layer's error is ${estimateText(own.layer)}.`,
     own.prediction
-      ? `Our leading-order formula predicts ${short(own.prediction.value)}.`
-      : "Our leading-order formula does not hold here.",
+      ? `Our approximation gives ${short(own.prediction.value)}.`
+      : "Our approximation does not hold here.",
     own.limit && `An endless prompt leaves ${estimateText(own.limit)}.`,
     own.lda && `LDA has ${estimateText(own.lda)}.`,
     own.pinned && `The pinned setting has ${estimateText(own.pinned)}.`,

@@ -20,8 +20,8 @@ const STANDARD = shapedSpectrum("even", 20, 3, 5).values; // as gmicl.covariance
 const NAMES = /** @type {const} */ (["layer", "deep"]);
 /** @type {Record<string, string>} */
 const SHIFTS = {
-  covariance: "Λ: its variances swap ends",
-  given: "Λ: to your own",
+  covariance: "covariance: its variances swap ends",
+  given: "covariance: to your own",
   norms: "the norms: they grow unequal",
 };
 
@@ -93,7 +93,7 @@ const agreement =
     );
     pen.part("dots", () => {
       // Thousands of dots, so the style is set once.
-      Object.assign(pen.context, { fillStyle: colour, globalAlpha: 0.55 * pen.strength });
+      Object.assign(pen.context, { fillStyle: pen.onTint(colour), globalAlpha: 0.55 * pen.strength });
       for (const [x, y] of solved.dots[name].map(place)) {
         pen.context.beginPath();
         pen.context.arc(x, y, outer.w > 250 ? 2.2 : 1.7, 0, 2 * Math.PI);
@@ -170,7 +170,9 @@ export const view = {
       "dots",
       "one class at one query",
       (pen, x, y) =>
-        NAMES.forEach((name, at) => pen.marks([[x - 3 + 7 * at, y]], 0, 2.5, { fill: MODELS[name].colour })),
+        NAMES.forEach((name, at) =>
+          pen.marks([[x - 3 + 7 * at, y]], 0, 2.5, { fill: pen.onTint(MODELS[name].colour) }),
+        ),
     ],
     ["diagonal", "a perfect model", lineKey({ dash: DASHED })],
     ["bars", "two standard errors", lineKey({})],
@@ -206,8 +208,8 @@ export const view = {
       changes: (shift) => ({ shift: shift === "given" ? "covariance" : shift }),
     });
     pasteBox(kit, "test_covariance", {
-      empty: "or test on your own Λ",
-      filled: "tested on this Λ",
+      empty: "or test on your own Γ",
+      filled: "tested on this Γ",
       placeholder: "20 variances, or 20 × 20",
     });
     seedButton(kit);

@@ -137,7 +137,7 @@ function cut(pen, outer, { solved: { slice, edges, ceiling, distance, chain } })
       to,
       ticks: roundTicks(from, to).filter((tick) => !tick || outer.w > 220),
       show: (tick) => (tick ? short(tick) : "2Λ⁻¹"),
-      label: "W, on the line through W*",
+      label: "offset, on the line through W*",
     },
     {
       from: -0.05 * top,
