@@ -42,7 +42,7 @@ def _value(text: str, point: str) -> Any:
 
 def _cell(text: str, point: str) -> Any:
     """What a cell holds. A setting may have the other decimal point than the measurements."""
-    if text == written(text[1:]):  # marked as text
+    if text.startswith("'") and text == written(text[1:]):  # marked as text
         return text[1:]
     found = _value(text.strip(), point)
     return _value(found, _OTHER[point]) if isinstance(found, str) else found
