@@ -21,6 +21,10 @@ from gmicl.widgets import playground
 
 SITE = Path(__file__).parents[2] / "_build" / "html"
 NO_MATHJAX = "MathJax.startup = {promise: Promise.resolve()};"
+ALONE = """document.addEventListener("DOMContentLoaded", () => {
+  for (const root of document.querySelectorAll(".gmicl-playground"))
+    if (`#${root.id}` !== location.hash) root.classList.remove("gmicl-playground");
+})"""
 
 
 def playwrights_own(engine):
@@ -118,6 +122,7 @@ def visit(browser, site):
     """Open a page with other requests blocked. Any error or blocked request fails the test.
 
     ``typeset=False`` saves the time that MathJax takes, where formulas do not matter.
+    ``alone=True`` wakes no playground but the one that the address ends in.
     """
     contexts, problems = [], []
 
@@ -125,12 +130,14 @@ def visit(browser, site):
         problems.append(f"request to {route.request.url}")
         route.abort()
 
-    def open_page(name, base=site, typeset=True, **options):
+    def open_page(name, base=site, typeset=True, alone=False, **options):
         contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
         page.route(re.compile(f"^(?!{re.escape(base)})"), block)
         if not typeset:
             page.route("**/tex-svg-full.js*", lambda route: route.fulfill(body=NO_MATHJAX))
+        if alone:
+            page.add_init_script(ALONE)
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("console", lambda line: line.type == "error" and problems.append(line.text))
         page.on("response", lambda r: r.status >= 400 and problems.append(f"{r.status} {r.url}"))

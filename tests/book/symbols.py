@@ -12,5 +12,8 @@ ALL_STEPS = """() => {
     }
   }
 }"""
-# A formula's outlines are hidden from a screen reader, and would double axe's time.
-NO_OUTLINES = 'document.querySelectorAll("mjx-container > svg").forEach((e) => e.replaceChildren())'
+# Most of a page's elements are inside formulas, where axe has no rule. Their text stays.
+PLAIN_FORMULAS = """() => {
+  for (const each of document.querySelectorAll("mjx-container > svg, mjx-assistive-mml > math"))
+    each.replaceChildren(each.localName === "math" ? each.textContent : "");
+}"""

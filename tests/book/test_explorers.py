@@ -93,7 +93,7 @@ def test_each_invitation_has_links_that_move_only_what_they_name(visit, chapter)
 def test_files_and_views_are_saved(visit, base, site_folder):
     name, content = saved(visit("book/teaching.html", base).get_by_text("the homework notebook"))
     assert (name, content) == ("homework.ipynb", (site_folder / "_static" / name).read_bytes())
-    page = visit("book/lda.html", base)
+    page = visit("book/lda.html", base, alone=True)
     assert json.loads(saved(page.locator('a[href$="lda.ipynb"]').first)[1])["cells"]
     explorer = page.locator(RANKING)
     assert saved(explorer.get_by_text("PDF"))[1].startswith(b"%PDF")

@@ -60,7 +60,7 @@ def test_the_front_page_opens_on_its_tour(visit, site_folder, options):
 
 @pytest.mark.parametrize("address", RELEASED)
 def test_a_released_address_shows_what_it_did(visit, address):
-    root = visit(address, **STILL).locator(f"#{address.split('#')[1]}")
+    root = visit(address, alone=True, **STILL).locator(f"#{address.split('#')[1]}")
     then, numbers = RELEASED[address], read(root, "frame.numbers")
     expect(root.get_by_role("alert", include_hidden=True)).to_be_empty()
     expect(root.locator(".gmicl-tour")).to_be_hidden()
@@ -72,7 +72,7 @@ def test_a_released_address_shows_what_it_did(visit, address):
 @pytest.mark.parametrize("options", [LAPTOP, PHONE], ids=["laptop", "phone"])
 @pytest.mark.parametrize("name", PAGES)
 def test_the_picture_stays_in_view_at_both_ends_of_every_slider(visit, name, options):
-    page = visit(f"book/{PAGES[name]}.html{link(name, tour=0)}", **options, **STILL)
+    page = visit(f"book/{PAGES[name]}.html{link(name, tour=0)}", alone=True, **options, **STILL)
     root = settled(page.query_selector(f"#playground-{name}"))
     header, canvas = (
         page.locator(".bd-header-article").bounding_box(),

@@ -50,7 +50,7 @@ def test_a_symbol_has_its_colour_in_every_static_figure(site_folder):
 
 @pytest.mark.parametrize("screen", [LAPTOP, PHONE], ids=["laptop", "phone"])
 def test_lettering_is_sharp_and_no_larger_than_a_caption(visit, site_folder, screen):
-    page = visit("book/lda.html", typeset=False, color_scheme="dark", **screen)
+    page = visit("book/lda.html", typeset=False, alone=True, color_scheme="dark", **screen)
     caption = page.locator(".cell + p > em").first.evaluate("e => getComputedStyle(e).fontSize")
     static, frame = page.locator("picture img").first, page.locator(".gmicl-explorer img").first
     assert frame.evaluate("image => image.naturalWidth / image.width") >= 2

@@ -15,7 +15,7 @@ SAMPLED = ("playground-errors", "playground-weights")
 @pytest.mark.parametrize("address", RELEASED)
 def test_it_opens_the_same_state_with_the_same_numbers(visit, address):
     then, anchor = RELEASED[address], address.split("#")[1]
-    root = visit(address, reduced_motion="reduce", typeset=False).locator(f"#{anchor}")
+    root = visit(address, reduced_motion="reduce", typeset=False, alone=True).locator(f"#{anchor}")
     state, numbers = read(root, "frame.state"), read(root, "frame.numbers")
     expect(root.get_by_role("alert", include_hidden=True)).to_be_empty()
     assert {name: state[name] for name in then["state"]} == then["state"]

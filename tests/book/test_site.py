@@ -14,7 +14,7 @@ from bs4 import BeautifulSoup
 from PIL import Image
 from playwright.sync_api import expect
 from screens import LAPTOP
-from symbols import ALL_STEPS, NO_OUTLINES, UNKNOWN
+from symbols import ALL_STEPS, PLAIN_FORMULAS, UNKNOWN
 
 from gmicl.experiments import recorded
 from gmicl.experiments.results import from_text
@@ -39,7 +39,7 @@ def parsed(path):
 
 
 def assert_accessible(page, axe):
-    page.evaluate(NO_OUTLINES)
+    page.evaluate(PLAIN_FORMULAS)
     page.add_script_tag(content=axe)
     found = page.evaluate("axe.run('article', {resultTypes: ['violations'], preload: false})")
     serious = [each for each in found["violations"] if each["impact"] in ("serious", "critical")]
@@ -177,7 +177,7 @@ def test_every_frame_exists(site_folder):
 
 
 def test_theorem_3_6_fits_a_phone_and_a_wider_equation_scrolls(visit):
-    equations = visit("book/binary.html", **PHONE).locator(
+    equations = visit("book/binary.html", alone=True, **PHONE).locator(
         "blockquote:has-text('Theorem 3.6') div.math"
     )
     assert equations.evaluate("e => e.scrollWidth <= e.clientWidth")
@@ -212,7 +212,9 @@ def test_dark_mode_is_readable_on_screen_and_in_print(visit):
         "td",
     ]
     parts = [page.locator(f"article {each}") for each in (*texts, "details:not([class]) > summary")]
-    other = visit("book/lda.html", typeset=False, color_scheme="dark", device_scale_factor=2)
+    other = visit(
+        "book/lda.html", typeset=False, alone=True, color_scheme="dark", device_scale_factor=2
+    )
     explorer = other.locator(RANKING)
     for part in (*parts, explorer.locator("label"), explorer.locator("output")):
         ratio, ground = contrast(part.first)
@@ -299,7 +301,7 @@ def test_links_to_figures_name_real_steps_controls_and_values(site_folder, page)
 
 
 def test_the_contents_close_after_a_tap(visit):
-    page = visit("book/binary.html", typeset=False, **PHONE)
+    page = visit("book/binary.html", typeset=False, alone=True, **PHONE)
     page.locator(".secondary-toggle").last.tap()
     link = page.locator(".bd-sidebar-secondary").get_by_text("Summary")
     expect(link).to_be_in_viewport()
