@@ -39,7 +39,7 @@ def test_ordinary_input_works():
         ([[1, 0], [0]], "rectangular"),
         (3.0, "shape"),
         ([], "empty"),
-        ("big", "real numbers"),
+        ("2 1; 1 2", "covariance.parse reads text"),
         ([1j, 1], "real numbers"),
     ],
 )

@@ -161,6 +161,8 @@ def _ramp(dim: int) -> Tensor:
 
 def checked(covariance: Array, *, batched: bool) -> Tensor:
     """Do the work of :func:`matrix`, for a stack of matrices too if ``batched``."""
+    if isinstance(covariance, str):
+        raise TypeError("covariance must hold real numbers. gmicl.covariance.parse reads text")
     value = checks.doubles("covariance", covariance)
     if value.ndim == 1:
         checks.fits(f"a covariance of {len(value)} dimensions", len(value) ** 2)
