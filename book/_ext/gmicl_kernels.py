@@ -50,6 +50,7 @@ class Kernel:
 
 def _run(arguments: list[str], env: dict[str, str], cwd: str) -> None:
     os.setsid()
+    multiprocessing.set_start_method(None, force=True)  # as in a Python of its own
     os.chdir(cwd)
     os.environ.update(env)
     sys.modules["matplotlib"].rcParams["backend"] = INLINE
