@@ -247,10 +247,19 @@ def test_dragging_keeps_the_norms_and_the_model_follows_the_noise(view):
     ):
         root.get_by_role("button", name="Reset").click()
         root.get_by_role("switch", name=switch).click()
+        before = scene(root)["task"]
         for _ in range(8):
             handle(root, name).press("ArrowUp")
+        assert scene(root)["task"] != before
         assert read(root, "frame.numbers.limit.error") > 0.03
         assert read(root, "frame.solved.W") == weight
+
+
+def test_the_switch_to_another_covariance_gives_another_at_once(view):
+    root = view("assumptions", covariance=[[3, 1], [1, 2]])
+    root.get_by_role("switch", name="Test on another").click()
+    assert scene(root)["task"]["covariance"] == [[2, -1], [-1, 3]]
+    assert read(root, "frame.numbers.limit.error") > 0.03
 
 
 def test_a_tap_adds_an_example_only_where_the_reader_can_take_it_back(bare_page, open_address):

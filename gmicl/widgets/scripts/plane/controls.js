@@ -65,6 +65,12 @@ export function matrixBoxes(kit) {
   });
 }
 
+/** A covariance after a quarter turn. @type {(covariance: Matrix) => Matrix} */
+const turned = ([[first, tilt], [, second]]) => [
+  [second, -tilt || 0],
+  [-tilt || 0, first],
+];
+
 /** @param {Kit} kit @param {() => void} [own] Adds the view's own controls. */
 export function planeControls(kit, own) {
   for (const name of ["M", "N", "c"]) kit.slider(name);
@@ -73,7 +79,7 @@ export function planeControls(kit, own) {
   if ("shifted" in kit.app.rows) {
     kit.toggle("shifted", {
       isOn: (state) => Boolean(shiftOf(state)),
-      changes: (shifted, state) => ({ shifted, test_covariance: state.test_covariance ?? state.covariance }),
+      changes: (shifted, state) => ({ shifted, test_covariance: state.test_covariance ?? turned(state.covariance) }),
     });
   }
   own?.();
