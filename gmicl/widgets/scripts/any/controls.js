@@ -47,7 +47,7 @@ export function priorControls(kit) {
   });
   pasteBox(kit, "covariance", {
     empty: "or paste Λ",
-    filled: "clear this Λ to use the grey sliders",
+    filled: "Λ, or its diagonal. Clear it to use the grey sliders",
     placeholder: "1, 2, 4 or [[2, 1], [1, 2]]",
   });
 }

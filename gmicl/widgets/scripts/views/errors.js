@@ -176,8 +176,8 @@ export const view = {
   controls(kit) {
     kit.slider("M");
     kit.slider("N");
-    priorControls(kit);
     kit.menu("against");
+    priorControls(kit);
     const pin = kit.edit("pinned", "Pin curve", (state) => ({
       pinned: state.pinned ? null : picked(state, kit.app.rows.pinned.holds ?? []),
     }));
