@@ -53,7 +53,7 @@ def scaling(fig: Figure, results: Results) -> None:
         lengths, sizes = results.curve("G_max", "N", c=c)
         band(axes[0], lengths, sizes, color=color, label=f"c = {c}", ms=3)
         band(axes[1], np.divide(lengths, c), sizes, color=color, ms=3)
-    axes[0].set(xlabel="N, examples in training", ylabel="largest entry of G, in size")
+    axes[0].set(xlabel="N, examples in a training prompt", ylabel="largest entry of G, in size")
     axes[1].set(xlabel="N / c, examples for each class")
     for ax in axes:
         log_axes(ax)

@@ -61,7 +61,7 @@ export const view = {
       hasUnequalNorms(state) &&
         "Unequal norms move the true boundaries off the origin, where the model's cannot follow.",
       Math.abs(shares[0] * state.c - 1) > 1e-9 &&
-        `The model sees class 1's mean scaled by ${fixed(shares[0] * state.c)}, which is ${state.c} times its prior.`,
+        `The model sees class 1's mean scaled by ${state.c} times its prior: about ${fixed(shares[0] * state.c)}.`,
       String(covariance) !== String(state.covariance) && "W still holds the Λ of training, not Γ.",
     ].filter(Boolean);
     return broken.length
