@@ -135,6 +135,14 @@ function showAnchor() {
 const arrived = !history.state; // not by a reload or Back, which keep the reader's place
 history.replaceState(VISITED, "");
 
+// A browser restores that place as soon as the page is long enough. So the page stays short until its
+// formulas and figures have their heights.
+if (!arrived) {
+  const { classList } = document.documentElement;
+  classList.add("gmicl-returning");
+  addEventListener("DOMContentLoaded", () => classList.remove("gmicl-returning"));
+}
+
 /** Do so for a reader who has come by a link, once the page's content is there. */
 export const scrollToAnchor = () => arrived && showAnchor();
 
