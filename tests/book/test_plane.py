@@ -168,18 +168,15 @@ def test_descent_is_drawn_on_equal_axes_beside_the_classifier_of_the_present_ste
     assert across == pytest.approx(-up)
 
 
-@pytest.mark.parametrize(
-    ("classes", "length", "rtol"),  # of W* − cΛ⁻¹, which is tiny for long prompts
-    [(2, 1, 0.004), (3, 200, 0.006), (10, 30, 0.004), (5, 10_000, 0.01)],
-)
-def test_its_weights_are_the_minimiser(mathematics, view, classes, length, rtol):
+@pytest.mark.parametrize(("classes", "length"), [(2, 1), (3, 200), (10, 30), (5, 10_000)])
+def test_its_weights_are_the_minimiser(mathematics, view, classes, length):
     ends = mathematics.evaluate(
         """([c, N]) => range(12).map((seed) => {
           return finish(minimum(finish(sampleTasks([2, 0.5], c, N, 9000, seed)), [2, 0.5], N)).w;
         })""",
         [classes, length],
     )
-    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol=rtol)
+    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol=0.004)
     value, spread = best.value.diag().numpy(), np.std(ends, 0, ddof=1)
     stderr = np.hypot(spread / math.sqrt(12), best.stderr.diag().numpy())
     assert (np.abs(np.mean(ends, 0) - value) < 4.5 * stderr).all()
