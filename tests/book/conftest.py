@@ -3,11 +3,11 @@
 import functools
 import http.server
 import json
-import re
 import shutil
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -16,23 +16,20 @@ from figures import link, settled, write_page
 from lab import find_browser
 from playwright.sync_api import Error, sync_playwright
 from screens import LAPTOP
+from tabs import Tabs
 
 from gmicl.widgets import playground
 
 SITE = Path(__file__).parents[2] / "_build" / "html"
-NO_MATHJAX = "MathJax.startup = {promise: Promise.resolve()};"
-ALONE = """document.addEventListener("DOMContentLoaded", () => {
-  for (const root of document.querySelectorAll(".gmicl-playground"))
-    if (`#${root.id}` !== location.hash) root.classList.remove("gmicl-playground");
-})"""
+OFFLINE = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
-def playwrights_own(engine):
+def playwrights_own(engine, **options):
     """Launch the browser that Playwright installs, for a machine that has none on PATH."""
     install = [sys.executable, "-m", "playwright", "install", "--only-shell", engine.name]
     subprocess.run(install, capture_output=True)
     try:
-        return engine.launch()
+        return engine.launch(**options)
     except Error:
         command = f".venv/bin/playwright install --with-deps {engine.name}"
         pytest.skip(f"the tests in {engine.name.title()} (add them with: {command})")
@@ -47,9 +44,9 @@ def playwright():
 @pytest.fixture(scope="session")
 def browser(playwright):
     if path := find_browser():
-        instance = playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        instance = playwright.chromium.launch(executable_path=path, args=OFFLINE)
     else:
-        instance = playwrights_own(playwright.chromium)
+        instance = playwrights_own(playwright.chromium, args=OFFLINE)
     yield instance
     instance.close()
 
@@ -117,37 +114,33 @@ def site(site_folder):
         server.shutdown()
 
 
+@pytest.fixture(scope="session")
+def tabs(browser):
+    return Tabs(browser)
+
+
 @pytest.fixture
-def visit(browser, site):
-    """Open a page with other requests blocked. Any error or blocked request fails the test.
+def visit(tabs, site):
+    """Open a page of the site, with the options of ``Tabs.lent``.
 
-    ``typeset=False`` saves the time that MathJax takes, where formulas do not matter.
-    ``alone=True`` wakes no playground but the one that the address ends in.
+    Any error fails the test, and so does a request for anything outside the site.
     """
-    contexts, problems = [], []
+    problems = []
 
-    def block(route):
-        problems.append(f"request to {route.request.url}")
-        route.abort()
-
-    def open_page(name, base=site, typeset=True, alone=False, **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.route(re.compile(f"^(?!{re.escape(base)})"), block)
-        if not typeset:
-            page.route("**/tex-svg-full.js*", lambda route: route.fulfill(body=NO_MATHJAX))
-        if alone:
-            page.add_init_script(ALONE)
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
-        page.on("response", lambda r: r.status >= 400 and problems.append(f"{r.status} {r.url}"))
-        page.goto(base + name)
+    def open_page(name, base=site, **options):
+        own = (base, "blob:", "data:")
+        listeners = {
+            "request": lambda r: r.url.startswith(own) or problems.append(f"request to {r.url}"),
+            "response": lambda r: r.status >= 400 and problems.append(f"{r.status} {r.url}"),
+            "pageerror": lambda error: problems.append(str(error)),
+            "console": lambda line: line.type == "error" and problems.append(line.text),
+        }
+        page = borrowed.enter_context(tabs.lent(base + name, listeners, **options))
         page.evaluate("window.MathJax?.startup?.promise")
         return page
 
-    yield open_page
-    for context in contexts:
-        context.close()
+    with ExitStack() as borrowed:
+        yield open_page
     assert not problems
 
 
@@ -175,20 +168,17 @@ def bare_page(tmp_path_factory):
 
 
 @pytest.fixture
-def open_address(browser):
+def open_address(tabs):
     """Open a page from disk, with no gliding unless asked for. Any error fails the test."""
-    contexts, problems = [], []
+    problems = []
+    listeners = {"pageerror": lambda error: problems.append(error.stack)}
 
     def open_page(address, options=LAPTOP):
-        contexts.append(browser.new_context(**{"reduced_motion": "reduce"} | options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: problems.append(error.stack))
-        page.goto(address)
-        return page
+        options = {"reduced_motion": "reduce"} | options
+        return borrowed.enter_context(tabs.lent(address, listeners, **options))
 
-    yield open_page
-    for context in contexts:
-        context.close()
+    with ExitStack() as borrowed:
+        yield open_page
     assert not problems
 
 

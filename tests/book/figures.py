@@ -39,10 +39,12 @@ def markup(folder, playgrounds):
 
 def write_page(path, *playgrounds):
     """A page with nothing but these playgrounds, which needs no built book."""
+    for name, text in {"site.js": bundle.script("site"), "site.css": bundle.style()}.items():
+        path.with_name(name).write_text(text, "utf-8")
     path.write_text(
         '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f"<style>body {{ margin: 16px }} {bundle.style()}</style>"
-        f"<script>{bundle.script('site')}</script>"
+        '<style>body { margin: 16px }</style><link rel="stylesheet" href="site.css">'
+        '<script src="site.js"></script>'
         f'<h1 id="top"><a href="#top">Figures</a></h1>{markup(path.parent, playgrounds)}',
         "utf-8",
     )

@@ -30,19 +30,15 @@ def pages(tmp_path_factory):
 
 
 @pytest.fixture
-def opened(browser, pages):
+def opened(open_address, pages):
     """Open a view from a link, under file://."""
-    problems = []
-    with browser.new_context() as context:
 
-        def open_view(view, query=None, **state):
-            page = context.new_page()
-            page.on("pageerror", lambda error: problems.append(error))
-            page.goto((pages / f"{view}.html").as_uri() + (query or link(view, **state)))
-            return page.locator(".gmicl-playground")
+    def open_view(view, query=None, fresh=False, **state):
+        address = (pages / f"{view}.html").as_uri() + (query or link(view, **state))
+        page = open_address(address, {"reduced_motion": "no-preference", "fresh": fresh})
+        return page.locator(".gmicl-playground")
 
-        yield open_view
-    assert not problems
+    return open_view
 
 
 def said(root, words):
@@ -148,7 +144,7 @@ def estimates_in(text):
     ids=["covariance", "norms"],
 )
 def test_the_layers_errors_are_those_of_its_python(opened, setting):
-    root = opened("layers", M=30, strength=1, **setting)
+    root = opened("layers", fresh=True, M=30, strength=1, **setting)
     scope, printed = run_python(root)
     assert (scope["prior"].shift, scope["prior"].classes) == (setting["shift"], setting.get("c", 3))
     deep, layer = estimates_in(printed)
@@ -156,7 +152,7 @@ def test_the_layers_errors_are_those_of_its_python(opened, setting):
     assert_agree(said(root, "layer has"), layer)
     files = [request.url.rpartition("/")[2] for request in root.page.requests()[1:]]
     needed = "c2-N100.json.js" if "c" in setting else "c3-N50.json.js"
-    assert [name for name in files if name.endswith(".js")] == [needed]
+    assert [name for name in files if name.endswith(".json.js")] == [needed]
 
 
 def test_the_layers_are_tested_on_a_pasted_covariance(opened):

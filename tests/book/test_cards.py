@@ -10,8 +10,9 @@ from symbols import UNKNOWN
 def read(visit, site_folder):
     """Open a page from disk."""
 
-    def open_page(name, screen=LAPTOP):
-        return visit(f"book/{name}", f"{site_folder.as_uri()}/", reduced_motion="reduce", **screen)
+    def open_page(name, screen=LAPTOP, alone=False):
+        options = {"reduced_motion": "reduce", "alone": alone, **screen}
+        return visit(f"book/{name}", f"{site_folder.as_uri()}/", **options)
 
     return open_page
 
@@ -64,7 +65,7 @@ def test_every_card_is_typeset_and_explains_its_own_symbols(read):
 
 
 def test_a_compound_symbol_is_itself_and_an_unknown_one_is_not_its_letter(read):
-    page = read("binary.html")
+    page = read("binary.html", alone=True)
     wanted = {
         "W": "Weights",
         "W^*": "Minimiser",

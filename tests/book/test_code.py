@@ -59,7 +59,7 @@ def test_the_switch_keeps_the_place_and_is_remembered(visit, site, screen):
 
 
 def test_the_mode_is_set_before_the_page_has_a_body_even_if_storage_is_refused(visit):
-    page = visit("book/limits.html", typeset=False)
+    page = visit("book/limits.html", typeset=False, fresh=True)
     expect(switch(page)).to_have_count(0)  # it would do nothing here
     page.add_init_script(
         """

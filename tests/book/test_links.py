@@ -21,7 +21,7 @@ def assert_at_rest_on_target(page):
 
 @pytest.mark.parametrize("link", LINKS)
 def test_a_link_lands_without_scroll_anchoring(visit, site, site_folder, link):
-    page = visit("genindex.html", **PHONE)
+    page = visit("genindex.html", fresh=True, **PHONE)
     style = (site_folder / "_static/book.css").read_text("utf-8") + "* { overflow-anchor: none; }"
     page.route("**/book.css*", lambda route: route.fulfill(body=style, content_type="text/css"))
     page.goto(f"{site}book/{link}")
@@ -29,7 +29,7 @@ def test_a_link_lands_without_scroll_anchoring(visit, site, site_folder, link):
 
 
 def test_back_restores_the_place_only_once_a_slow_page_is_typeset(visit, site):
-    page = visit(f"book/{LINKS[0]}", **LAPTOP)
+    page = visit(f"book/{LINKS[0]}", fresh=True, **LAPTOP)
     page.evaluate("scrollBy({top: 100, behavior: 'instant'})")  # to what a script has made
     before = page.evaluate(TOPS)[-1]
     page.goto(f"{site}genindex.html")
@@ -47,7 +47,7 @@ def test_back_restores_the_place_only_once_a_slow_page_is_typeset(visit, site):
 @pytest.mark.parametrize("options", [LAPTOP, PHONE], ids=["laptop", "phone"])
 @pytest.mark.parametrize("link", LINKS)
 def test_a_link_lands_on_its_target_and_reload_and_back_keep_it(visit, site, link, options):
-    page = visit(f"book/{link}", **options)
+    page = visit(f"book/{link}", fresh=True, **options)
     assert_at_rest_on_target(page)
     page.reload()
     assert_at_rest_on_target(page)

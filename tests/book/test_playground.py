@@ -277,7 +277,8 @@ def test_controls_hold_still_whatever_is_said(view, name, screen):
     after = root.locator(CONTROLS).evaluate_all(USE_EACH)
     assert len(after) > 1
     assert [label for label, now in after if now != places] == []
-    assert "NaN" not in change(root, **{"trained": 1} if name == "training" else {}).inner_text()
+    played = {"trained": 1} if "trained" in _settings.rows(name) else {}  # without the wait
+    assert "NaN" not in change(root, **played).inner_text()
 
 
 def test_values_are_taken_as_people_type_them_and_a_refused_one_leaves_its_box(view):

@@ -100,7 +100,7 @@ def test_a_large_matrix_and_its_pin_pass_through_a_server_and_a_spreadsheet(serv
     def state(page):
         return page.locator(".gmicl-playground").evaluate("(root) => root.playground.state")
 
-    page = open_address(served, LAPTOP | CLIPBOARD)
+    page = open_address(served, LAPTOP | CLIPBOARD | {"fresh": True})
     page.evaluate("document.querySelector('.gmicl-playground').playground.close()")  # no numbers
     changes = {
         "c": 2,
@@ -170,7 +170,8 @@ def test_python_reads_a_given_matrix_as_the_screen_does():
 @pytest.mark.parametrize("screen", [LAPTOP, PHONE], ids=["laptop", "phone"])
 def test_a_step_can_be_shared_and_no_message_covers_its_picture(bare_page, open_address, screen):
     live = playground("attention", tour=[Step("One."), Step("Two.", M=30)])
-    page = open_address(bare_page(live) + link("attention", tour=2, N=0), screen | CLIPBOARD)
+    address = bare_page(live) + link("attention", tour=2, N=0)
+    page = open_address(address, screen | CLIPBOARD | {"fresh": True})
     root = settled(page.locator(".gmicl-playground"))
     expect(root.get_by_role("alert")).to_be_in_viewport(ratio=1)
     picture, alert = (
