@@ -12,7 +12,7 @@ from torch import Tensor
 
 from gmicl._util import streams
 from gmicl.theory._proposal import Sample
-from gmicl.theory._softmax import cross_entropy, spread
+from gmicl.theory._softmax import log_softmax, spread
 
 BLUR = 0.3  # which overstates the blurred curvature by about 4%
 
@@ -70,14 +70,15 @@ def paired_loss(sample: Sample, basis: Tensor, length: float, seed: int) -> Obje
     def terms(delta: Tensor) -> Terms:
         scale = ones + delta
         logits = gain * (signal @ scale)[:, None] + jitter * (noise @ scale)[:, None]
-        probs = logits.softmax(-1)
+        log_probs = log_softmax(logits)
+        probs = log_probs.exp()
         residual = probs - truth
         gradients = (residual * gain).mean(1, keepdim=True) @ signal
         gradients += (residual * jitter).mean(1, keepdim=True) @ noise
         # Where the model is overconfident, its loss bends sharply in a strip that few tasks hit.
         # Blurring widens the strip and keeps the total bend, so that the Hessian settles.
         blur = (BLUR * scale[0] / calibrated).clamp_min(1)[:, None, None]
-        blurred = probs if blur.max() == 1 else (logits / blur).softmax(-1)
+        blurred = probs if blur.max() == 1 else log_softmax(logits / blur).exp()
         # Nothing cancels in the Hessian, so one version is enough, picked in proportion to doubt.
         doubt = (blurred * (1 - blurred)).sum(2) + 1e-300
         running = doubt.cumsum(1)
@@ -87,7 +88,7 @@ def paired_loss(sample: Sample, basis: Tensor, length: float, seed: int) -> Obje
             features[..., 0] -= (1 - 1 / blur[:, 0]) * logits[one] / scale[0]
         share = weight * doubt.mean(1) / doubt[one] / blur[:, 0, 0]
         return Terms(
-            float(cross_entropy(logits, truth).mean(1) @ weight),
+            float(-(truth * log_probs).sum(2).mean(1) @ weight),
             gradients[:, 0] * weight[:, None],
             *_curvature(blurred[one], features, share),
         )

@@ -7,9 +7,14 @@ from jaxtyping import Float
 from torch import Tensor
 
 
+def log_softmax(logits: Tensor) -> Tensor:
+    """Along the last axis. Torch is several times as fast if that short axis comes first."""
+    return logits.movedim(-1, 0).log_softmax(0).movedim(0, -1).contiguous()
+
+
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     """The loss along the last axis."""
-    return -(target * logits.log_softmax(-1)).sum(-1)
+    return -(target * log_softmax(logits)).sum(-1)
 
 
 def spread(probs: Float[Tensor, "*B c"], features: Float[Tensor, "*B c d"]) -> Tensor:
