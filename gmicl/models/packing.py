@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def pack(state: Mapping[str, Any], about: dict[str, Any]) -> bytes:
         if isinstance(value, Tensor):
             # A copy, because safetensors refuses weights that share memory.
             weights[name] = value.detach().cpu().to_dense().contiguous().clone()
-            if value.layout != torch.strided or not _storable(weights[name]):
+            if value.layout != torch.strided or not _storable(value.dtype):
                 kind = f"{value.layout} tensor of {value.dtype}"
                 raise TypeError(f"{name} is a {kind}, which a checkpoint cannot hold")
         elif _is_json(value):
@@ -102,9 +103,10 @@ def restored(data: Any, tensors: Mapping[str, Tensor], device: torch.device) -> 
     return {"list": list, "tuple": tuple, "dict": dict}[kind](items)
 
 
-def _storable(tensor: Tensor) -> bool:
+@cache
+def _storable(dtype: torch.dtype) -> bool:
     try:
-        safetensors.torch.load(safetensors.torch.save({"": torch.zeros(1, dtype=tensor.dtype)}))
+        safetensors.torch.load(safetensors.torch.save({"": torch.zeros(1, dtype=dtype)}))
     except (KeyError, RuntimeError, SafetensorError, ValueError):
         return False
     return True
