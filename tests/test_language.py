@@ -4,37 +4,22 @@ import http.server
 import json
 import pickle
 import shutil
-import string
 import sys
 import threading
 from pathlib import Path
 
 import huggingface_hub
 import pytest
-import tokenizers
 import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
+from tiny_models import KINDS, save_tiny
 
 import gmicl
 from gmicl import LanguageModel, language
 from gmicl._util import progress
 
-SIZES = {"vocab_size": 100, "hidden_size": 16, "num_hidden_layers": 2, "initializer_range": 0.3}
-SIZES |= {"bos_token_id": 0, "eos_token_id": 0}
-HEADS = {"num_attention_heads": 2, "max_position_embeddings": 128}
-ROTARY = HEADS | {"num_key_value_heads": 1, "intermediate_size": 32}
-CHUNKS = {"attention_chunk_size": 70, "head_dim": 8, "moe_layers": [], "intermediate_size_mlp": 32}
-KINDS = {
-    "gpt2": HEADS,
-    "llama": ROTARY,
-    "mistral": ROTARY | {"sliding_window": 70},
-    "gpt_neo": HEADS | {"window_size": 70, "attention_types": [[["global", "local"], 1]]},
-    "llama4_text": ROTARY | CHUNKS,
-    "opt": HEADS | {"ffn_dim": 32, "word_embed_proj_dim": 16, "init_std": 0.3},
-    "bloom": {"num_attention_heads": 2},  # its positions come from the mask
-}
 PRIOR = gmicl.TaskPrior([1, 4], classes=3)
 
 
@@ -42,14 +27,8 @@ PRIOR = gmicl.TaskPrior([1, 4], classes=3)
 def folders(tmp_path_factory):
     """A folder for each kind of model, whose tokens are characters."""
     root = tmp_path_factory.mktemp("models")
-    letters = tokenizers.models.BPE({each: at for at, each in enumerate(string.printable)}, [])
-    tokenizer = transformers.TokenizersBackend(tokenizer_object=tokenizers.Tokenizer(letters))
-    for kind, settings in KINDS.items():
-        config = transformers.AutoConfig.for_model(kind, **SIZES, **settings)
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
-            transformers.AutoModelForCausalLM.from_config(config).save_pretrained(root / kind)
-        tokenizer.save_pretrained(root / kind)
+    for kind in KINDS:
+        save_tiny(kind, root / kind)
     return root
 
 
@@ -156,16 +135,6 @@ def test_bfloat16_is_close_and_not_the_same_and_can_be_pickled(folders, kind):
     found = half.predict(p.x, p.y, p.query)
     assert 1e-5 < (found - literal(full, p)).abs().mean() < 0.02
     assert pickle.loads(pickle.dumps(half)).predict(p.x, p.y, p.query).equal(found)
-
-
-def test_a_sweep_takes_it(folders, tmp_path):
-    half = LanguageModel(folders / "opt", 3, bfloat16=True)
-
-    def run(M):
-        return gmicl.evaluate(half, PRIOR, M, count=2, queries=2)
-
-    first = gmicl.sweep(run, {"M": [3]}, tmp_path, jobs=1)
-    assert first.estimate("error").value == pytest.approx(run(3).error.value, abs=0.01)
 
 
 def test_a_checkpoint_without_its_head_is_refused(folders, tmp_path):

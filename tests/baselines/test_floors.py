@@ -23,7 +23,7 @@ def integrated(prior, x, y):
     for k in range(prior.classes):
         logs = norm.logpdf(white, 0, prior.spread**0.5) + 0 * width
         for point in x[y == k]:
-            logs += norm.logpdf(point, white * width, width)
+            logs -= (point / width - white) ** 2 / 2 + np.log(width)  # but for a constant
         total += logsumexp(logs, 1)
         if prior.concentration:
             total += gammaln(prior.concentration + (y == k).sum())

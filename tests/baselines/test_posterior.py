@@ -23,14 +23,15 @@ def brute_force(covariance, classes, x, y, query):
     points = np.vstack([x, query])
     radius = (np.arange(500) + 0.5) / 500 * (5 + np.sqrt((points @ inverse * points).sum(1).max()))
     means = radius[:, None, None] * turns @ root
-    norms = (means @ inverse * means).sum(2)
+    slopes, squares = means @ inverse, (means**2).sum(2)
+    norms = (slopes * means).sum(2)
 
     def evidence(labels):
         total = (dim - 1) * np.log(radius)
         for k in range(classes):
             own = points[labels == k]
-            logs = means @ inverse @ own.sum(0) - len(own) * norms / 2
-            total = total + logsumexp(logs - (k == 0) * (means**2).sum(2) / 2, 1)
+            logs = slopes @ own.sum(0) - len(own) * norms / 2
+            total = total + logsumexp(logs - (k == 0) * squares / 2, 1)
         return logsumexp(total)
 
     return softmax([evidence(np.append(y, k)) for k in range(classes)])

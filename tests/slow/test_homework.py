@@ -2,6 +2,7 @@ import contextlib
 import zlib
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import matplotlib.pyplot as plt
 import nbformat
@@ -11,7 +12,7 @@ from generate import blank
 
 import gmicl
 
-DRAWN = {}
+DRAWN, PROMPTS = {}, gmicl.Tasks.prompts
 FOLDER = Path(__file__).parents[2] / "homework"
 COUNTS = "torch.distributions.Multinomial(N, torch.ones(c)).sample((len(means),))[..., None]"
 SUMS = "(counts * means + (counts * variances).sqrt() * torch.randn_like(means)) / N"
@@ -151,6 +152,15 @@ def notebook_settings(monkeypatch):
     torch.set_default_dtype(torch.float32)
 
 
+def prompts(tasks, *sizes, **named):
+    """Every answer is checked on the same prompts."""
+    key = (tasks.means.numpy().tobytes(), *tasks.class_probs.tolist(), *sizes, *named.items())
+    if key not in DRAWN:
+        DRAWN[key] = PROMPTS(tasks, *sizes, **named)
+    return DRAWN[key]
+
+
+@mock.patch.object(gmicl.Tasks, "prompts", prompts)
 def submit(old, new):
     """Run the solution with one part replaced, and the check that follows that part."""
     cells, names = code_cells("solution.ipynb"), {}

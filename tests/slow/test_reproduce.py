@@ -40,13 +40,13 @@ def everything(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_each_experiment_writes_its_table_figure_and_manifest(everything, name):
+def test_each_experiment_writes_its_table_figure_and_manifest(everything, name, capsys):
     if name == "language":  # it downloads a model, so it runs only when it is named
         assert not list(everything.glob("language-*"))
-        result = reproduce(everything, name, "--jobs", "1")
-        if "cannot reach the Hugging Face hub" in result.stderr:
+        status, said = in_this_process(everything, name, "--jobs", "1"), capsys.readouterr().err
+        if "cannot reach the Hugging Face hub" in said:
             pytest.skip("the tests of GPT-2 (add them with: a connection to the Hugging Face hub)")
-        assert result.returncode == 0, result.stderr
+        assert status == 0, said
     folder = everything / f"{name}-quick-{experiment_key(name, True)}"
     assert Results.read(folder).rows
     assert (folder / "figure.pdf").read_bytes().startswith(b"%PDF")

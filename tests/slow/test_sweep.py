@@ -18,6 +18,7 @@ import psutil
 import pytest
 import torch
 from distributed import LocalCluster
+from tiny_models import save_tiny
 
 import gmicl
 from gmicl import cli
@@ -103,6 +104,17 @@ def test_scores_become_rows_and_a_grown_grid_runs_only_its_new_points(warm, tmp_
 def test_a_notebooks_function_is_copied_afresh_for_each_point(warm, tmp_path):
     results = gmicl.sweep(notebook_function(CELL), {"N": [1, 2, 3]}, tmp_path)
     assert [each["value"] for each in results.rows] == [15 + 1 + 2 + 4 + 100] * 3
+
+
+def test_a_language_model_goes_to_the_workers(warm, tmp_path):
+    save_tiny("opt", tmp_path / "opt")
+    half = gmicl.LanguageModel(tmp_path / "opt", 3, bfloat16=True)
+
+    def run(M):
+        return gmicl.evaluate(half, gmicl.TaskPrior([1, 4], 3), M, count=2, queries=2)
+
+    results = gmicl.sweep(run, {"M": [3]}, tmp_path / "out")
+    assert results.estimate("error").value == pytest.approx(run(3).error.value, abs=0.01)
 
 
 @pytest.fixture
