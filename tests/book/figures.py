@@ -40,7 +40,8 @@ def markup(folder, playgrounds):
 def write_page(path, *playgrounds):
     """A page with nothing but these playgrounds, which needs no built book."""
     for name, text in {"site.js": bundle.script("site"), "site.css": bundle.style()}.items():
-        path.with_name(name).write_text(text, "utf-8")
+        if not path.with_name(name).exists():  # the pages of a folder share them
+            path.with_name(name).write_text(text, "utf-8")
     path.write_text(
         '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         '<style>body { margin: 16px }</style><link rel="stylesheet" href="site.css">'

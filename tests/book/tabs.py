@@ -1,4 +1,4 @@
-"""Tabs that tests use in turn. One that has already compiled a page loads it in half the time."""
+"""Tabs that tests use in turn. One that has already compiled a page loads it a little faster."""
 
 import base64
 import json

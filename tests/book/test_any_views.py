@@ -152,7 +152,7 @@ def test_the_layers_errors_are_those_of_its_python(opened, setting):
     assert_agree(said(root, "layer has"), layer)
     files = [request.url.rpartition("/")[2] for request in root.page.requests()[1:]]
     needed = "c2-N100.json.js" if "c" in setting else "c3-N50.json.js"
-    assert [name for name in files if name.endswith(".json.js")] == [needed]
+    assert [name for name in files if name.endswith(".js")] == ["site.js", needed]
 
 
 def test_the_layers_are_tested_on_a_pasted_covariance(opened):
