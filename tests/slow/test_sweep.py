@@ -278,20 +278,25 @@ def test_an_adaptive_cluster_grows_and_another_worker_finishes_a_run_that_one_le
     def call(at, shared):  # with nothing from gmicl, so that the workers need not import torch
         (tmp_path / f"{at}-{os.getpid()}").touch()
         deadline = time.monotonic() + 120
-        while len({each.name.split("-")[1] for each in tmp_path.iterdir()}) < 2:
+        while len({each.name.split("-")[1] for each in tmp_path.glob("*-*")}) < 2:
             assert time.monotonic() < deadline, "the cluster stayed at one worker"
             time.sleep(0.05)
         if at == 0 and len(list(tmp_path.glob("0-*"))) == 1:
+            # Not while the new worker is being checked, or Dask would call this one for 30 s.
+            while not (tmp_path / "answered").exists() and time.monotonic() < deadline:
+                time.sleep(0.05)
             os._exit(1)
         return at
 
     monkeypatch.setattr(workers, "PATIENCE", 300)
     call.__module__ = "__main__"
-    calls = [partial(call, at, b"a function") for at in range(20)]
+    calls, found = [partial(call, at, b"a function") for at in range(20)], {}
     with cluster_of(0) as cluster:
         cluster.adapt(minimum=0, maximum=2, interval="100ms", wait_count=1000)
         with workers.workers(-1, cluster.scheduler_address) as on:
-            found = {at: future.result() for at, future in on(calls)}
+            for at, future in on(calls):
+                found[at] = future.result()
+                (tmp_path / "answered").touch()
     assert found == {at: at for at in range(20)}
     assert len(list(tmp_path.glob("0-*"))) == 2
 
