@@ -26,7 +26,8 @@ NAMED: dict[str, Callable[[int], Array]] = {
 CODE = """\
 import gmicl
 
-prior = gmicl.TaskPrior({covariance}, classes={c})
+covariance = {covariance}
+prior = gmicl.TaskPrior(covariance, classes={c})
 best = gmicl.minimizer(prior, {N}, rtol=0.03, max_tasks=600_000).value
 model = gmicl.SparseTransformer.from_weight(best, classes={c})
 print(gmicl.evaluate(model, prior, {M}, 30_000, queries=3).error)
@@ -49,9 +50,10 @@ class Workbench(Playground):
     @property
     def code(self) -> str:
         """The lines of gmicl that measure the error on screen, and those of two rivals."""
-        matrix = self.covariance
-        shortest = matrix.diag() if matrix.equal(matrix.diag().diag()) else matrix
-        return CODE.format_map(self.values | {"covariance": shortest.tolist()})
+        matrix, variances = self.covariance, self.covariance.diag()
+        rows = "".join(f"    {row},\n" for row in matrix.tolist())
+        written = variances.tolist() if matrix.equal(variances.diag()) else f"[\n{rows}]"
+        return CODE.format_map(self.values | {"covariance": written})
 
     def save(self, path: str | os.PathLike[str], **values: Any) -> None:
         """Save the layer's curve, now or at other ``values``, in the format of the ending."""

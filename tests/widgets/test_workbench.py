@@ -15,6 +15,11 @@ def test_it_is_the_live_figure_and_its_lines_follow_it(capsys):
     assert {"LDA", "floor"} <= set(table)
 
 
+def test_its_lines_have_a_matrix_row_by_row_and_a_diagonal_one_as_variances():
+    assert "\n    [2.0, 0.5],\n    [0.5, 1.0],\n" in workbench(covariance="2 .5; .5 1").code
+    assert "= [2.0, 1.0]\n" in workbench(covariance="2 0; 0 1").code
+
+
 def test_its_values_make_it_again():
     bench = workbench(covariance="2\t0,5\n0,5\t1", c=2, M=1, N=3)
     values = workbench(**bench.values).values
