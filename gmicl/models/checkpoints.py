@@ -40,8 +40,9 @@ def load(path: str | os.PathLike[str], into: nn.Module | None = None) -> nn.Modu
 
     Args:
         path: The file.
-        into: An instance to fill, which a class of your own needs. It is left as it was if the
-            file does not fit. Without it, the model is built on the CPU, in its saved float width.
+        into: An instance to fill, which a class of your own needs. It keeps its device and float
+            width, and is left as it was if the file does not fit. Without it, the model is built
+            on the CPU, in its saved float width.
 
     Raises:
         ValueError: If the file is damaged, foreign, from a newer gmicl, or for another model.

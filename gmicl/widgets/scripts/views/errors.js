@@ -106,7 +106,7 @@ function curves(pen, outer, { state, solved }) {
   const notes = [
     pinned && pen.parts.has("pinned") && `Pinned: ${pinnedWords(state)}.`,
     !solved.delta && "W* cannot be solved: the classes hardly overlap.",
-    pen.parts.has("prediction") && solved.strays && "Our approximation stops where it is 2× off.",
+    pen.parts.has("prediction") && solved.strays && "Our approximation is drawn only within 2× of the layer's error.",
     broken && "Where a curve is missing, mistakes are too rare to measure.",
   ];
   chart.note(notes.filter(Boolean).join(" "));
