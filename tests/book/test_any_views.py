@@ -285,6 +285,27 @@ def test_an_answer_comes_early_and_under_its_own_labels(opened):
     assert errors[0] > 1.3 * errors[-1]
 
 
+@pytest.mark.parametrize(
+    ("view", "words"), [("errors", "W* cannot be solved"), ("weights", "Where the curve is")]
+)
+def test_a_note_stands_above_the_axes(opened, view, words):
+    heights = """({playground: app}, words) => {
+        const {prototype} = app.load("drawing/pen.js").Pen, {text, axes} = prototype, found = {};
+        prototype.text = function (line, x, y, style) {
+            if (line.startsWith(words)) found.note = y;
+            return text.call(this, line, x, y, style);
+        };
+        prototype.axes = function (box, ...scales) {
+            found.axes = box.y;
+            return axes.call(this, box, ...scales);
+        };
+        app.draw();
+        return found;
+    }"""
+    found = settled(opened(view, N=10**6, **APART)).evaluate(heights, words)
+    assert found["note"] + 8 < found["axes"]
+
+
 def test_a_figure_that_has_settled_or_is_off_screen_does_no_work(opened):
     count = """(root) => new Promise((done) => {
         let calls = 0;

@@ -27,13 +27,17 @@ export class Chart {
    * @param {Pen} pen @param {Box} outer
    * @param {string} label Of the lengths.
    * @param {number[]} values The vertical axis takes the whole decades that hold them.
+   * @param {string} note It stands above the axes, where no curve can cross it.
    */
-  constructor(pen, outer, label, values) {
+  constructor(pen, outer, label, values, note = "") {
+    const lines = note ? pen.wrap(note, outer.w) : [];
+    lines.forEach((line, at) => pen.text(line, outer.x, outer.y + 6 + 15 * at));
+    const above = 4 + 15 * lines.length;
     const [from, to] = [Math.floor(Math.log10(Math.min(...values))), Math.ceil(Math.log10(Math.max(...values)))];
-    const stride = Math.ceil(((to - from) * 18) / (outer.h - 32));
+    const stride = Math.ceil(((to - from) * 18) / (outer.h - above - 28));
     const ticks = range(Math.floor((to - from) / stride) + 1).map((at) => to - stride * at);
     const across = { from: 0, to: DECADES, ticks: range(DECADES + 1), label, show: powerText };
-    const { box, place } = pen.axes({ ...outer, y: outer.y + 4, h: outer.h - 4 }, across, {
+    const { box, place } = pen.axes({ ...outer, y: outer.y + above, h: outer.h - above }, across, {
       from,
       to,
       ticks,
@@ -118,15 +122,6 @@ export class Chart {
       const reach = { x: box.x - 10, y: box.y - 10, w: box.w + 20, h: box.h + 20 };
       pen.handle({ name, part: "point", at, box: reach, move, draw });
     });
-  }
-
-  /** Write in the corner that falling curves leave empty. @param {string} words */
-  note(words) {
-    const { pen, box } = this;
-    pen
-      .wrap(words, box.w - 12)
-      .reverse()
-      .forEach((line, at) => pen.text(line, box.x + 6, box.y + box.h - 10 - 15 * at, { halo: true }));
   }
 }
 

@@ -1,7 +1,7 @@
 // At any d: the error against the test length or the training length.
 import { errorCurves } from "../mathematics/any/errors.js";
 import { fromSpectrum } from "../mathematics/spectrum.js";
-import { BLUE, DASHED, DOTTED, GREY, lineKey, PINK, RED } from "../drawing/pen.js";
+import { BLUE, DASHED, GREY, lineKey, PINK, RED } from "../drawing/pen.js";
 import { short, whole } from "../drawing/words.js";
 import { priorControls, pythonButton, seedButton } from "../any/controls.js";
 import { Chart, estimateText, pointKey, valuesOf } from "../any/curves.js";
@@ -23,7 +23,7 @@ import { picked } from "../page/state.js";
 const CURVES = [
   ["layer", "the trained layer", { stroke: BLUE, width: 2.6 }],
   ["limit", "its limit as M grows", { stroke: BLUE, width: 1.4, dash: DASHED }],
-  ["prediction", "our approximation", { stroke: RED, width: 2, dash: DOTTED }],
+  ["prediction", "our approximation", { stroke: RED, width: 2, dash: [2, 6] }], // denser dots turn blue to grey
   ["lda", "LDA", { stroke: PINK, width: 1.8 }],
   ["known", "LDA, Λ known", { stroke: PINK, width: 1.4, dash: [8, 3, 2, 3] }],
   ["pinned", "pinned", { stroke: GREY, width: 2.6 }],
@@ -73,6 +73,20 @@ function pinnedWords(state) {
   );
 }
 
+/** What is pinned, and why a curve has gaps. @param {Pen} pen @param {State} state @param {Solved} solved */
+function noteOn(pen, state, solved) {
+  const broken = CURVES.some(
+    ([name]) => pen.parts.has(name) && solved.curves[name].some(({ estimate }) => estimate === null),
+  );
+  const notes = [
+    state.pinned && pen.parts.has("pinned") && `Pinned: ${pinnedWords(state)}.`,
+    !solved.delta && "W* cannot be solved: the classes hardly overlap.",
+    pen.parts.has("prediction") && solved.strays && "Our approximation is hidden where it is 2× off.",
+    broken && "Where a curve is missing, mistakes are too rare to measure.",
+  ];
+  return notes.filter(Boolean).join(" ");
+}
+
 /** @param {Pen} pen @param {Box} outer @param {Shown} frame */
 function curves(pen, outer, { state, solved }) {
   const { against, pinned } = state;
@@ -85,11 +99,8 @@ function curves(pen, outer, { state, solved }) {
   );
   const values = framed.flatMap(([name]) => valuesOf(solved.curves[name]));
   const label = against === "M" ? "M, examples in the prompt" : "N, examples in a training prompt";
-  const chart = new Chart(pen, pen.titled(outer, title), label, [
-    1,
-    against === "M" ? 1e-3 : 1e-2,
-    ...values.filter((value) => value < 1),
-  ]);
+  const span = [1, against === "M" ? 1e-3 : 1e-2, ...values.filter((value) => value < 1)];
+  const chart = new Chart(pen, pen.titled(outer, title), label, span, noteOn(pen, state, solved));
   const layers = CURVES.toReversed().sort((a, b) => Number("dash" in a[2]) - Number("dash" in b[2]));
   for (const [name, , style] of layers) pen.part(name, () => chart.curve(solved.curves[name], style));
   const rival = own.pinned && pen.parts.has("pinned") ? chart.place(pinned[against], own.pinned.value) : undefined;
@@ -100,16 +111,6 @@ function curves(pen, outer, { state, solved }) {
     if (`${rival}` !== `${point}`) chart.label(rival, `pinned: ${estimateText(own.pinned)}`, { rival: point });
   });
   chart.ownPoint(against, state[against], own.layer, BLUE, rival);
-  const broken = CURVES.some(
-    ([name]) => pen.parts.has(name) && solved.curves[name].some(({ estimate }) => estimate === null),
-  );
-  const notes = [
-    pinned && pen.parts.has("pinned") && `Pinned: ${pinnedWords(state)}.`,
-    !solved.delta && "W* cannot be solved: the classes hardly overlap.",
-    pen.parts.has("prediction") && solved.strays && "Our approximation is drawn only within 2× of the layer's error.",
-    broken && "Where a curve is missing, mistakes are too rare to measure.",
-  ];
-  chart.note(notes.filter(Boolean).join(" "));
 }
 
 /** @param {Shown} frame */

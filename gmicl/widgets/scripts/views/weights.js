@@ -100,6 +100,9 @@ function decay(pen, outer, { state, solved: { curve, best, ideal }, numbers: { c
     pen.titled(outer, "The size of G: its largest entry"),
     "N, examples in a training prompt",
     [...values, ...[0.99, 1e-4].map((factor) => (factor * largestOf(ideal)) / state.c)],
+    curve.some(({ estimate }) => estimate === null)
+      ? "Where the curve is missing, too few queries are in doubt to solve for W*."
+      : "",
   );
   pen.part(
     "rate",
@@ -114,8 +117,6 @@ function decay(pen, outer, { state, solved: { curve, best, ideal }, numbers: { c
   );
   pen.part("measured", () => chart.curve(curve, MEASURED));
   chart.ownPoint("N", state.N, best?.size, BLUE);
-  if (curve.some(({ estimate }) => estimate === null))
-    chart.note("Where the curve is missing, too few queries are in doubt to solve for W*.");
 }
 
 /** @param {string} fill @returns {Key} */
