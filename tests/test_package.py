@@ -2,6 +2,7 @@ import ast
 import graphlib
 import os
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -109,6 +110,8 @@ def test_progress_shows_only_for_slow_work(monkeypatch, capsys, setting, delay, 
     monkeypatch.setattr(progress, "DELAY", delay)
     gmicl.train(gmicl.SparseTransformer(1, 2), gmicl.TaskPrior([1], 2), 5, steps=3)
     assert ("train" in capsys.readouterr().err) == shown
+    gmicl.theory.Risk.sample(gmicl.TaskPrior([1], 2), 5, count=4).hessian([[1]])
+    assert bool(re.search("Hessian.*/4 ", capsys.readouterr().err)) == shown
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links and modes differ on Windows")

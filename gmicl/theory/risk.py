@@ -102,10 +102,12 @@ class Risk:
         weight = self._weight(weight)
         count = len(self._sums)
         mean, total = RunningMean(), torch.zeros((), dtype=torch.float64)
-        for batch in torch.arange(count).tensor_split(min(BATCHES, count)):
-            part = self._hessian(weight, int(batch[0]), int(batch[-1]) + 1)
-            mean.add(part[None])
-            total = total + part * len(batch) / count
+        with progress("Hessian", "task") as report:
+            for batch in torch.arange(count).tensor_split(min(BATCHES, count)):
+                report(int(batch[0]), count)
+                part = self._hessian(weight, int(batch[0]), int(batch[-1]) + 1)
+                mean.add(part[None])
+                total = total + part * len(batch) / count
         return Estimate(total, mean.tensor().stderr)
 
     def trace_bound(self) -> Estimate[float]:
