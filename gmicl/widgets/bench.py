@@ -28,11 +28,11 @@ import gmicl
 
 covariance = {covariance}
 prior = gmicl.TaskPrior(covariance, classes={c})
-best = gmicl.minimizer(prior, {N}, rtol=0.03, max_tasks=600_000).value
+best = gmicl.minimizer(prior, length={N}, rtol=0.03, max_tasks=600_000).value
 model = gmicl.SparseTransformer.from_weight(best, classes={c})
-print(gmicl.evaluate(model, prior, {M}, 30_000, queries=3).error)
+print(gmicl.evaluate(model, prior, length={M}, count=30_000, queries=3).error)
 rivals = {{"LDA": gmicl.LDA({c}), "floor": gmicl.PosteriorPredictive(prior)}}
-print(gmicl.compare(rivals, prior, {M}, count=300, queries=3))"""
+print(gmicl.compare(rivals, prior, lengths={M}, count=300, queries=3))"""
 
 
 class Workbench(Playground):

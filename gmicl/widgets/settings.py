@@ -37,8 +37,9 @@ def changed(view: str, state: State, settings: Mapping[str, Any]) -> State:
         elif (row := TABLE["settings"].get(name)) is None:
             raise TypeError(f"there is no setting {name}; there are {', '.join(taken)}")
         else:
-            owners = " and ".join(map(repr, row["views"]))
-            raise ValueError(f"{name} belongs to the view {owners}, not to {view!r}")
+            owners = ", ".join(map(repr, row["views"]))
+            owners = f"views {owners}" if len(row["views"]) > 1 else f"view {owners}"
+            raise ValueError(f"{name} belongs to the {owners}, not to {view!r}")
     for name, row in taken.items():  # a matrix sets its size, and gives way to a new one
         if (size := row.get("sets")) and new[name] is not None and len(new[name]) != new[size]:
             if name in settings and size in settings:
