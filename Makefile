@@ -33,7 +33,7 @@ quick: $(READY)  ## the checkers use one core, so the tests run beside them
 
 test: export GMICL_SKIPPED := $(CURDIR)/.venv/skipped.txt
 # By default glibc gives each large tensor's memory back at once, and the next must fault it in again.
-test: export GLIBC_TUNABLES := glibc.malloc.mmap_threshold=0x40000000:glibc.malloc.trim_threshold=0x80000000:glibc.malloc.top_pad=0x4000000:glibc.malloc.hugetlb=1
+book test: export GLIBC_TUNABLES := glibc.malloc.mmap_threshold=0x40000000:glibc.malloc.trim_threshold=0x80000000:glibc.malloc.top_pad=0x4000000:glibc.malloc.hugetlb=1
 test: $(READY)  ## everything but the wheel
 	@$(if $(NPM),:,echo "the scripts' linters (add them with: apt install npm, or brew install node)") > "$$GMICL_SKIPPED"
 	@$(MAKE) -j2 test-python book lint $(if $(NPM),lint-js)
