@@ -7,6 +7,8 @@ NPM := $(shell command -v npm;)
 # The checks start Python about a hundred times, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 MAKEFLAGS += --no-print-directory
+# By default glibc gives each large tensor's memory back at once, and the next must fault it in again.
+book quick test: export GLIBC_TUNABLES := glibc.malloc.mmap_threshold=0x40000000:glibc.malloc.trim_threshold=0x80000000:glibc.malloc.top_pad=0x4000000:glibc.malloc.hugetlb=1
 
 .PHONY: book lint unit test test-python test-wheel quick lab homework bench bench-explorers bench-language bench-recipe bench-tables bench-verdicts clean lock lint-js
 
@@ -32,8 +34,6 @@ quick: $(READY)  ## the checkers use one core, so the tests run beside them
 	@$(MAKE) -j2 lint unit
 
 test: export GMICL_SKIPPED := $(CURDIR)/.venv/skipped.txt
-# By default glibc gives each large tensor's memory back at once, and the next must fault it in again.
-book test: export GLIBC_TUNABLES := glibc.malloc.mmap_threshold=0x40000000:glibc.malloc.trim_threshold=0x80000000:glibc.malloc.top_pad=0x4000000:glibc.malloc.hugetlb=1
 test: $(READY)  ## everything but the wheel
 	@$(if $(NPM),:,echo "the scripts' linters (add them with: apt install npm, or brew install node)") > "$$GMICL_SKIPPED"
 	@$(MAKE) -j2 test-python book lint $(if $(NPM),lint-js)
