@@ -15,14 +15,17 @@ import gmicl
 from gmicl._util import files, progress, streams
 
 
-def test_import_loads_no_plotting_or_book_library():
-    code = "import sys, gmicl; print(*sorted(sys.modules))"
+def test_training_one_layer_loads_no_compiler_and_no_plotting_or_book_library():
+    code = """import sys, gmicl
+for options in ({}, {"optimizer": "gd", "lr": 0.1}):
+    gmicl.train(gmicl.SparseTransformer(2, 2), gmicl.TaskPrior([1, 4], 2), 10, 3, **options)
+print(*sorted(sys.modules))"""
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert "torch" in loaded.stdout.split()
     later = {f"gmicl.{name}" for name in ("baselines", "claims", "experiments", "theory")}
-    libraries = {"matplotlib", "ipywidgets", "sphinx", "transformers"}
+    libraries = {"matplotlib", "ipywidgets", "sphinx", "transformers", "torch._dynamo"}
     assert not (libraries | later) & set(loaded.stdout.split())
 
 

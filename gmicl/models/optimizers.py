@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from jaxtyping import Float
@@ -12,6 +13,26 @@ from gmicl.tasks.summaries import Batch
 
 BETAS = (0.9, 0.99)  # Adam's
 MOMENTUM, DECAY = 0.9, 0.1  # Muon's
+
+
+class PlainDescent(Optimizer):
+    """Gradient descent with a constant step.
+
+    torch's SGD and its ``add_param_group`` import its compiler, which takes longer than most runs.
+    """
+
+    def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
+        super().__init__(parameters, {"lr": lr})
+
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        self.param_groups.append(self.defaults | param_group)
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for weight in group["params"]:
+            if weight.grad is not None:
+                weight.sub_(weight.grad, alpha=group["lr"])
 
 
 def adam(parameters: Iterable[Tensor], lr: float) -> Optimizer:

@@ -4,12 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from gmicl._util import checks
-from gmicl.models.optimizers import Muon, adam
+from gmicl.models.optimizers import Muon, PlainDescent, adam
 
 OptimizerName: TypeAlias = Literal["adam", "gd", "muon", "natural"]
 OPTIMIZERS: tuple[OptimizerName, ...] = get_args(OptimizerName)
@@ -77,7 +76,7 @@ def standard_optimizers(
     if recipe.optimizer == "gd":
         if lr is None:
             raise ValueError("optimizer='gd' needs lr, the size of its step")
-        return [torch.optim.SGD(parameters, lr)]
+        return [PlainDescent(parameters, lr)]
     if recipe.optimizer == "adam":
         return [adam(parameters, lr or recipe.adam_rate)]
     lr = lr or recipe.muon_rate

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.optim import Optimizer
 
 from gmicl.models.driver import Driver
+from gmicl.models.optimizers import PlainDescent
 from gmicl.models.recipe import Recipe
 from gmicl.tasks.summaries import Batch
 from gmicl.training.replicas import Replicas
@@ -43,7 +43,7 @@ class Seen(NamedTuple):
     weight: Tensor  # each query's part of the loss, (B, 1, Q)
 
 
-class NaturalGradient(Optimizer):
+class NaturalGradient(PlainDescent):
     """Call :meth:`look` after each backward pass, and then :meth:`step`."""
 
     def __init__(
@@ -53,7 +53,7 @@ class NaturalGradient(Optimizer):
         logits_of: Callable[[Batch], Tensor],
         lr: float | None,
     ) -> None:
-        super().__init__(list(driver.module.parameters()), {"lr": lr or 1.0})
+        super().__init__(driver.module.parameters(), lr or 1.0)
         self._driver, self._weights = driver, self.param_groups[0]["params"]
         self._replicas, self._logits_of = replicas, logits_of
         # Running means. They stay out of self.state, which torch would round to the weights' width.
