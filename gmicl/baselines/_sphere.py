@@ -19,6 +19,7 @@ from torch import Tensor
 
 RADII, NODES = 32, 80  # the points along the radius, and along the contour
 REACH = 5.5  # of the radii, in standard deviations
+FAINT = -60  # the log of a term that is too small to matter
 SPACING = 1e-3  # of the table of ψ, in log(1 + t); interpolation then errs by about 1e-6
 
 _ROOTS, _WEIGHTS = map(torch.from_numpy, np.polynomial.legendre.leggauss(RADII))
@@ -48,7 +49,9 @@ def log_evidence(
     logs += log_sphere_mean(radius[:, None] * sizes[..., None], dim).sum(1)
     top = logs.amax(1, keepdim=True)
     scale = torch.minimum(3 / variance.sqrt(), precision[:, :1] / 2)  # well clear of the poles
-    density = _density(radius.square(), precision, squares, scale)
+    rows = max(1, 2**18 // (NODES * max(dim, RADII)))  # so that the largest tensors stay in cache
+    parts = (each.split(rows) for each in (radius.square(), precision, squares, scale))
+    density = torch.cat(list(map(_density, *parts)))
     integral = (density * (logs - top).exp() * radius * (high - low)) @ _WEIGHTS
     return integral.log() + top[:, 0] + (squares / precision - precision.log()).sum(1) / 2
 
@@ -75,17 +78,20 @@ def _tilted(variances: Tensor, squares: Tensor, sizes: Tensor, count: int) -> Fl
 
 def _density(square: Tensor, precision: Tensor, squares: Tensor, scale: Tensor) -> Tensor:
     """The density of r² under the tilted Gaussian, up to a constant, by a contour integral."""
+    # The transform does not grow along the contour, so this bounds the log of each node's terms.
+    bound = _TANGENT.abs().log() + (square[:, :1] * scale).min() / 2 * _CONTOUR.real
+    contour, tangent = (part[bound > FAINT] for part in (_CONTOUR, _TANGENT))
     # In real arithmetic, which is several times as fast as torch's complex.
-    across, up = (scale * part for part in (_CONTOUR.real, _CONTOUR.imag))  # (R, NODES)
+    across, up = scale * contour.real, scale * contour.imag  # (R, NODES)
     real = precision[:, None] + across[..., None]  # (R, NODES, d)
     size = real.square().add_(up.square()[..., None])
     pull = squares[:, None] / size
-    level = (pull * real).sum(2) / 2 - size.log_().sum(2) / 4 + _TANGENT.abs().log()
+    level = (pull * real).sum(2) / 2 - size.log_().sum(2) / 4 + tangent.abs().log()
     level -= (squares / precision - precision.log()).sum(1, keepdim=True) / 2
     turn = (real.div_(up[..., None]).atan_().sum(2) - math.pi / 2 * real.shape[2]) / 2
-    turn += _TANGENT.angle() - up * pull.sum(2) / 2
+    turn += tangent.angle() - up * pull.sum(2) / 2
     half = square[..., None] / 2
-    terms = torch.addcmul(level[:, None], half, across[:, None]).clamp_min_(-60).exp_()
+    terms = torch.addcmul(level[:, None], half, across[:, None]).clamp_min_(FAINT).exp_()
     return scale * terms.mul_(torch.addcmul(turn[:, None], half, up[:, None]).cos_()).sum(2)
 
 
