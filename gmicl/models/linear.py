@@ -109,8 +109,8 @@ class LinearTransformer(Transformer):
 
     def _parts(self, like: Tensor) -> Float[Tensor, "3 d+c+1"]:
         """Marks the coordinates of each part."""
-        sizes = torch.tensor([self.dim, self.classes, 1])
-        return torch.eye(PARTS).repeat_interleave(sizes, 1).to(like)
+        parts: Tensor = torch.block_diag(*map(like.new_ones, (self.dim, self.classes, 1)))
+        return parts
 
     def _embedding(self, moments: Tensor) -> Tensor:
         """Takes (x, e_y) to a token. The constant sums e_y and any mark of a missing label."""

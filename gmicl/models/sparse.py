@@ -20,8 +20,6 @@ def sparse_logits(
     sums: Float[Tensor, "B c d"], weight: Float[Tensor, "d d"], query: Float[Tensor, "B Q d"]
 ) -> Float[Tensor, "B Q c"]:
     """The logit of class k is ``sums[k] @ weight @ query``."""
-    if query.shape[-2] == 1:  # torch is slow at many tiny matrix products
-        return (query @ weight.T * sums).sum(-1).unsqueeze(-2)
     if query.shape[-2] > sums.shape[-2]:
         return query @ (sums @ weight).mT
     return query @ weight.T @ sums.mT

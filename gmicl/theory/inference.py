@@ -13,6 +13,8 @@ from gmicl.estimate import Estimate, RunningMean
 from gmicl.models.sparse import sparse_logits
 from gmicl.tasks.mixture import Noise, Tasks, check_queries
 
+_NODES, _WEIGHTS = map(torch.from_numpy, np.polynomial.legendre.leggauss(32))
+
 
 def _arguments(
     tasks: Tasks, query: Array, weight: Array, any_labels: bool = False
@@ -116,16 +118,16 @@ def binary_error(tasks: Tasks, query: Array, weight: Array, length: int) -> Floa
 
 def _mean_gap(mean: Tensor, sd: Tensor, truth: Tensor) -> Tensor:
     """E|σ(mean + sd·Z) − truth|, by Gauss–Legendre on the pieces between its sharp places."""
-    nodes, weights = map(torch.from_numpy, np.polynomial.legendre.leggauss(32))
     sd = sd.clamp_min(1e-300)
     sharp = [(level - mean) / sd for level in (truth.logit(), -12, 0, 12)]
     ends = [torch.full_like(mean, end) for end in (-7.5, 7.5)]
     edges = torch.stack([*sharp, *ends], -1).clamp(-7.5, 7.5).sort(-1).values
-    half = edges.diff()[..., None] / 2
-    z = edges[..., :-1, None] + half * (1 + nodes)
+    half = edges.diff() / 2
+    z = torch.addcmul(edges[..., :-1, None], half[..., None], 1 + _NODES)
     mean, sd, truth = (part[..., None, None] for part in (mean, sd, truth))
-    gap = ((mean + sd * z).sigmoid() - truth).abs()
-    return (half * weights * gap * (-z * z / 2).exp()).sum((-2, -1)) / math.sqrt(2 * math.pi)
+    gap = torch.addcmul(mean, sd, z).sigmoid_().sub(truth).abs()
+    pieces = (gap * z.square().mul_(-0.5).exp_()) @ _WEIGHTS
+    return (half * pieces).sum(-1) / math.sqrt(2 * math.pi)
 
 
 def leading_error(

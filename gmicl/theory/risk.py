@@ -199,18 +199,22 @@ class Risk:
                 f"d = {MOST_DIM}. The loss, the gradient and trace_bound work at any size"
             )
         checks.fits(f"the Hessian for dim={dim}", dim**4)
-        total, seen = weight.new_zeros(dim * dim, dim * dim), 0
+        i, j = torch.triu_indices(dim, dim)  # both factors are symmetric, so half of each will do
+        total, seen = weight.new_zeros(len(i), len(i)), 0
         chunks = list(self._chunks(start, stop))
         with progress("Hessian", "chunk") as report:
             for done, rows in enumerate(chunks):
                 report(done, len(chunks))
                 sums, query = self._sums[rows], self._query[rows]
                 probs = sparse_logits(sums, weight.detach(), query).softmax(-1)
-                root = spread(probs, sums[:, None])
-                outer = (query[..., None] * query[..., None, :]).reshape(-1, dim * dim)
-                total.addmm_((root.mT @ root).reshape(-1, dim * dim).T, outer)
-                seen += len(outer)
-        return total.view(dim, dim, dim, dim).transpose(1, 2).reshape(total.shape) / seen
+                root = spread(probs, sums[:, None]).flatten(0, 1)
+                covariances = (root.mT @ root).flatten(1)[:, i * dim + j]
+                points = query.flatten(0, 1).T.contiguous()
+                total.addmm_(covariances.T, (points[i] * points[j]).T)
+                seen += len(root)
+        place = torch.empty(dim, dim, dtype=torch.long)
+        place[i, j] = place[j, i] = torch.arange(len(i))
+        return total[place[:, None, :, None], place[:, None]].view(dim**2, dim**2) / seen
 
     def _extreme(self, point: Tensor, centre: Tensor, radius: float, sign: int) -> float:
         """Push one extreme eigenvalue further out, by projected gradient steps."""
