@@ -94,6 +94,17 @@ class Tuned:
             yield at, (probs - target).square().sum((1, 2))
 
 
+def linear_rules(source: Source, *, queries: int = 16, seed: int = 0) -> dict[str, Predictor]:
+    """LDA and softmax regression, which know nothing of the source and need no scikit-learn."""
+    classes = Sampler(source, 1, 1).classes
+    regressions = [SoftmaxRegression(classes, C) for C in PENALTIES]
+    return {
+        "LDA": LDA(classes),
+        "LDA, shrunk": LDA(classes, shrinkage="auto"),
+        "softmax regression": Tuned(regressions, source, queries=queries, seed=seed),
+    }
+
+
 def standard(source: Source, *, queries: int = 16, seed: int = 0) -> dict[str, Predictor]:
     """The baselines of Figure 3 by name, ready for :func:`gmicl.compare`.
 
@@ -111,15 +122,10 @@ def standard(source: Source, *, queries: int = 16, seed: int = 0) -> dict[str, P
     from sklearn.neighbors import KNeighborsClassifier
 
     classes = Sampler(source, 1, 1).classes
-    regressions = [SoftmaxRegression(classes, C) for C in PENALTIES]
     # Brute force is scikit-learn's choice from d = 16 on, and has the least overhead below that.
     votes = [FromSklearn(KNeighborsClassifier(k, algorithm="brute"), classes) for k in NEIGHBOURS]
-    lineup: dict[str, Predictor] = {
-        "LDA": LDA(classes),
-        "LDA, shrunk": LDA(classes, shrinkage="auto"),
-        "softmax regression": Tuned(regressions, source, queries=queries, seed=seed),
-        "nearest neighbours": Tuned(votes, source, count=40, queries=queries, seed=seed),
-    }
+    lineup = linear_rules(source, queries=queries, seed=seed)
+    lineup["nearest neighbours"] = Tuned(votes, source, count=40, queries=queries, seed=seed)
     if is_plain(source):
         lineup["LDA, Λ known"] = LDA(classes, source.covariance, equal_shares(classes))
     if isinstance(source, WishartPrior):

@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 
-from gmicl import baselines
+from gmicl.baselines.lineup import linear_rules
 from gmicl.claims.findings import Criterion, ratio
 from gmicl.claims.setting import Setting
 from gmicl.estimate import Estimate
@@ -81,9 +81,8 @@ def against_baselines(setting: Setting) -> list[Criterion]:
     if (setting.dim, setting.classes) != (DIM, 3):
         return []
     prior = prior_for(3)
-    lineup = baselines.standard(prior, seed=setting.seed("tuning"))
+    rivals = linear_rules(prior, seed=setting.seed("tuning"))
     models: dict[str, object] = {kind: pretrained(3, 100, model=kind) for kind in MODELS}
-    rivals = {name: lineup[name] for name in ("LDA", "softmax regression", "LDA, shrunk")}
     table = compare({**models, **rivals}, prior, 100, 1000, setting.seed("compare"), queries=32)
     errors = {name: table.score(name, 100) for name in table.names}
     worst = max((errors[kind] for kind in MODELS), key=float)

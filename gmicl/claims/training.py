@@ -1,6 +1,7 @@
 """Checks of the training theorems and of their lemmas."""
 
 import math
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -18,29 +19,30 @@ SHORT = 20  # the prompt length of the descent checks; κ grows with it
 CLASSES, MANY = (2, 3, 5, 10), (40, 80, 160)
 
 
+@lru_cache  # the theorem and its corollary share one run
 class Descent:
     """Full-batch descent at d = 2, where the envelope falls in a few thousand steps."""
 
     def __init__(self, setting: Setting, classes: int) -> None:
-        self._classes = classes
-        self._prompts = TaskPrior([1, 2], classes).draw(500, SHORT, seed=setting.seed("descent"))
-        risk = theory.Risk(self._prompts, classes, targets="soft")
-        self.goal, self._step = risk.minimizer(), 1 / risk.trace_bound().value
+        prompts = TaskPrior([1, 2], classes).draw(500, SHORT, seed=setting.seed("descent"))
+        risk = theory.Risk(prompts, classes, targets="soft")
+        self.goal, step = risk.minimizer(), 1 / risk.trace_bound().value
         alpha, _ = risk.curvature(self.goal, float(self.goal.norm()))
-        self.kappa = 1 / (self._step * alpha)
+        self.kappa = 1 / (step * alpha)
+        model = SparseTransformer(2, classes).double()
+        self._train = partial(train, model, prompts, optimizer="gd", lr=step, targets="soft")
+        self._distances: list[float] = []
 
     def distances(self, steps: int) -> Tensor:
         """The distance to the sample's minimiser after each step; infinite if the run diverges."""
-        model = SparseTransformer(2, self._classes).double()
-        try:
-            run = train(
-                model, self._prompts, steps=steps, optimizer="gd", lr=self._step, targets="soft"
-            )
-        except RuntimeError:
-            return torch.full((steps,), math.inf)
-        assert run.weights is not None
-        distances: Tensor = (run.weights[1:] - self.goal).norm(dim=(1, 2))
-        return distances
+        if steps > len(self._distances):  # it goes on from where the last check stopped
+            try:
+                path = self._train(steps=steps - len(self._distances)).weights
+            except RuntimeError:
+                return torch.full((steps,), math.inf)
+            assert path is not None
+            self._distances += (path[1:] - self.goal).norm(dim=(1, 2)).tolist()
+        return torch.tensor(self._distances[:steps], dtype=torch.float64)
 
 
 def descent(setting: Setting, classes: int) -> list[Criterion]:
