@@ -1,6 +1,7 @@
 """Processes that do calls: on this machine, or on a Dask cluster."""
 
 import asyncio
+import gc
 import math
 import multiprocessing
 import os
@@ -60,12 +61,12 @@ def _local(jobs: int) -> Iterator[Workers]:
     """Each process has an executor of its own, so that one that dies fails only its own call."""
     idle: list[Any] = []
     busy: dict[Any, tuple[int, Any]] = {}
+    start = {"initializer": _start(os.getpid()), "env": _QUIET}
 
     def do(calls: Calls) -> Finished:
         waiting = list(enumerate(calls))[::-1]
         while waiting or busy:
             while waiting and len(busy) < jobs:
-                start = {"initializer": _start, "initargs": (os.getpid(),), "env": _QUIET}
                 executor = idle.pop() if idle else ProcessPoolExecutor(1, **start)
                 at, call = waiting.pop()
                 busy[executor.submit(call)] = at, executor
@@ -82,19 +83,24 @@ def _local(jobs: int) -> Iterator[Workers]:
             executor.shutdown(kill_workers=True)
 
 
-def _start(parent: int) -> None:
-    """End this worker when its parent is killed, so that it does not burn a core for nothing."""
-    multiprocessing.set_start_method(None, force=True)  # loky's own cannot start a DataLoader
-    owner = psutil.Process(parent)
+def _start(parent: int) -> Callable[[], None]:
+    """What a worker does first. A closure is sent whole, so it runs before torch is imported."""
 
-    def watch() -> None:
+    def watch() -> None:  # a worker whose parent was killed would burn a core for nothing
         try:
+            owner = psutil.Process(parent)
             while owner.is_running() and owner.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.5)
         finally:
             os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    def start() -> None:
+        # Full collections take a third of torch's import. loky still makes one if memory grows.
+        gc.set_threshold(*gc.get_threshold()[:2], 100)
+        multiprocessing.set_start_method(None, force=True)  # loky's own cannot start a DataLoader
+        threading.Thread(target=watch, daemon=True).start()
+
+    return start
 
 
 def _on_cluster(client: Any, calls: Calls) -> Finished:
