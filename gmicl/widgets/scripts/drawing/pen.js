@@ -125,7 +125,9 @@ export class Pen {
     }
     if (stroke) {
       const strokeStyle = stroke === BLUE ? this.onTint(stroke) : stroke; // a thin line of it is lost in the dark
-      Object.assign(context, { strokeStyle, lineWidth: width, lineJoin: "round" });
+      // A dash of no length is a dot. The first stands half a gap in, so that no edge cuts it.
+      const [lineCap, lineDashOffset] = dash[0] === 0 ? ["round", dash[1] / 2] : ["butt", 0];
+      Object.assign(context, { strokeStyle, lineWidth: width, lineJoin: "round", lineCap, lineDashOffset });
       context.setLineDash(dash);
       context.stroke();
     }
