@@ -19,6 +19,7 @@ from torch import Tensor
 
 RADII, NODES = 32, 80  # the points along the radius, and along the contour
 REACH = 5.5  # of the radii, in standard deviations
+STRETCH = 20  # nodes at a time
 FAINT = -60  # the log of a term that is too small to matter
 SPACING = 1e-3  # of the table of ψ, in log(1 + t); interpolation then errs by about 1e-6
 
@@ -49,9 +50,7 @@ def log_evidence(
     logs += log_sphere_mean(radius[:, None] * sizes[..., None], dim).sum(1)
     top = logs.amax(1, keepdim=True)
     scale = torch.minimum(3 / variance.sqrt(), precision[:, :1] / 2)  # well clear of the poles
-    rows = max(1, 2**18 // (NODES * max(dim, RADII)))  # so that the largest tensors stay in cache
-    parts = (each.split(rows) for each in (radius.square(), precision, squares, scale))
-    density = torch.cat(list(map(_density, *parts)))
+    density = _density(radius.square(), precision, squares, scale)
     integral = (density * (logs - top).exp() * radius * (high - low)) @ _WEIGHTS
     return integral.log() + top[:, 0] + (squares / precision - precision.log()).sum(1) / 2
 
@@ -78,21 +77,23 @@ def _tilted(variances: Tensor, squares: Tensor, sizes: Tensor, count: int) -> Fl
 
 def _density(square: Tensor, precision: Tensor, squares: Tensor, scale: Tensor) -> Tensor:
     """The density of r² under the tilted Gaussian, up to a constant, by a contour integral."""
-    # The transform does not grow along the contour, so this bounds the log of each node's terms.
-    bound = _TANGENT.abs().log() + (square[:, :1] * scale).min() / 2 * _CONTOUR.real
-    contour, tangent = (part[bound > FAINT] for part in (_CONTOUR, _TANGENT))
-    # In real arithmetic, which is several times as fast as torch's complex.
-    across, up = scale * contour.real, scale * contour.imag  # (R, NODES)
-    real = precision[:, None] + across[..., None]  # (R, NODES, d)
-    size = real.square().add_(up.square()[..., None])
-    pull = squares[:, None] / size
-    level = (pull * real).sum(2) / 2 - size.log_().sum(2) / 4 + tangent.abs().log()
-    level -= (squares / precision - precision.log()).sum(1, keepdim=True) / 2
-    turn = (real.div_(up[..., None]).atan_().sum(2) - math.pi / 2 * real.shape[2]) / 2
-    turn += tangent.angle() - up * pull.sum(2) / 2
-    half = square[..., None] / 2
-    terms = torch.addcmul(level[:, None], half, across[:, None]).clamp_min_(FAINT).exp_()
-    return scale * terms.mul_(torch.addcmul(turn[:, None], half, up[:, None]).cos_()).sum(2)
+    density, half = torch.zeros_like(square), square[..., None] / 2
+    start = (squares / precision - precision.log()).sum(1, keepdim=True) / 2
+    for contour, tangent in zip(_CONTOUR.split(STRETCH), _TANGENT.split(STRETCH), strict=True):
+        # In real arithmetic, which is several times as fast as torch's complex.
+        across, up = scale * contour.real, scale * contour.imag  # (R, STRETCH)
+        real = precision[:, None] + across[..., None]  # (R, STRETCH, d)
+        size = real.square().add_(up.square()[..., None])
+        pull = squares[:, None] / size
+        level = (pull * real).sum(2) / 2 - size.log_().sum(2) / 4 + tangent.abs().log() - start
+        turn = (real.div_(up[..., None]).atan_().sum(2) - math.pi / 2 * real.shape[2]) / 2
+        turn += tangent.angle() - up * pull.sum(2) / 2
+        logs = torch.addcmul(level[:, None], half, across[:, None]).clamp_min_(FAINT)
+        waves = torch.addcmul(turn[:, None], half, up[:, None]).cos_()
+        density += waves.mul_(logs.exp()).sum(2)
+        if (logs[..., -1] == FAINT).all():  # the terms have died away, and do not come back
+            break
+    return scale * density
 
 
 def log_sphere_mean(t: Tensor, dim: int) -> Tensor:

@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 
 from gmicl._util import checks
 from gmicl._util.overrides import untouched
-from gmicl.baselines._sphere import RADII, log_evidence
+from gmicl.baselines._sphere import RADII, STRETCH, log_evidence
 from gmicl.baselines.base import Baseline
 from gmicl.tasks import TaskPrior, Tasks, WishartPrior
 from gmicl.tasks.mixture import Noise
@@ -101,7 +101,7 @@ def on_sphere(prior: TaskPrior, x: Tensor, y: Tensor, query: Tensor) -> Tensor:
     own = torch.eye(prior.classes, dtype=torch.bool)
     first = joined[:, :, :1].where(own[:, :1], sums[:, :, :1])  # (B, Q, c, d)
     sizes = joined.norm(dim=3)[:, :, None].where(own, sums.norm(dim=3)[:, :, None])[..., 1:]
-    rows = max(1, 2**17 // max(prior.dim, RADII * prior.classes))
+    rows = max(1, 2**18 // (RADII * max(prior.dim, prior.classes, STRETCH)))
     parts = zip(first.flatten(0, 2).split(rows), sizes.flatten(0, 2).split(rows), strict=True)
     logs = [log_evidence(variances, *part, x.shape[1] + 1) for part in parts]
     return torch.cat(logs).view(joined.shape[:3])

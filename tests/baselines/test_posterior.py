@@ -104,3 +104,23 @@ def test_the_sphere_mean_equals_its_integral(dim, t):
 def test_it_refuses_a_prior_that_it_is_not_exact_for():
     with pytest.raises(TypeError, match="paper's TaskPrior"):
         PosteriorPredictive(gmicl.ShiftedPrior(TaskPrior([1, 2], 2), "norms"))
+
+
+@pytest.mark.parametrize("variance", [1, 1e-2, 1e-4, 1e-6])
+@pytest.mark.parametrize("length", [2, 200, 20_000])
+def test_on_a_line_it_equals_the_sum_over_signs_however_sharp_the_prompt(variance, length):
+    """At d = 1 the means are ±μ, so each choice of signs leaves a Gaussian integral."""
+    prior = TaskPrior([variance], 3)
+    p = prior.draw(8, length, queries=3)
+    signs = np.array([(1, *rest) for rest in itertools.product((1, -1), repeat=2)])
+    sums = (np.eye(3)[p.y] * p.x.numpy()).sum(1)
+    signed = (sums @ signs.T)[:, None, None] + p.query.numpy()[..., None] * signs.T
+    evidence = logsumexp(signed**2 / (2 * variance * (length + 1 + variance)), 3)
+    ours = PosteriorPredictive(prior).predict(p.x, p.y, p.query)
+    np.testing.assert_allclose(ours, softmax(evidence, 2), atol=3e-4)
+
+
+def test_it_is_sure_of_classes_that_lie_far_apart():
+    prior = TaskPrior([1e-6] * 30, 3)
+    p = prior.draw(4, 2000, queries=3)
+    np.testing.assert_allclose(PosteriorPredictive(prior).predict(p.x, p.y, p.query), p.posterior)
