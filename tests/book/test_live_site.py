@@ -159,3 +159,13 @@ def test_the_site_works_in_firefox(firefox, site, site_folder):
         text = (site_folder / f"book/{chapter}.html").read_text("utf-8")
         figures = text.count('class="gmicl-playground"') + text.count('class="gmicl-explorer"')
         assert firefox(f"{site}book/{chapter}.html", SMOKE) == figures > 0, chapter
+
+
+def test_a_handle_at_the_edge_does_not_make_a_figure_say_that_it_scrolls(visit):
+    page = visit(f"book/sharper.html{link('errors', M=10**6)}", **LAPTOP, **STILL)
+    settled(page.locator("#playground-errors"))
+    page.set_viewport_size({"width": 700, "height": 800})  # so that it is measured again
+    output = page.locator(".text_html:has(#playground-errors)")
+    page.wait_for_timeout(200)
+    assert output.evaluate("(each) => each.scrollWidth > each.clientWidth")
+    assert output.get_attribute("tabindex") is None
