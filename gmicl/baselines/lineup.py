@@ -95,7 +95,7 @@ class Tuned:
 
 
 def linear_rules(source: Source, *, queries: int = 16, seed: int = 0) -> dict[str, Predictor]:
-    """LDA and softmax regression, which know nothing of the source and need no scikit-learn."""
+    """LDA, and softmax regression tuned on the source. They need no scikit-learn."""
     classes = Sampler(source, 1, 1).classes
     regressions = [SoftmaxRegression(classes, C) for C in PENALTIES]
     return {

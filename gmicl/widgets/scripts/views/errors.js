@@ -23,7 +23,8 @@ import { picked } from "../page/state.js";
 const CURVES = [
   ["layer", "the trained layer", { stroke: BLUE, width: 2.6 }],
   ["limit", "its limit as M grows", { stroke: BLUE, width: 1.4, dash: DASHED }],
-  ["prediction", "our approximation", { stroke: RED, width: 4, dash: [0, 9] }], // wider than the layer's, or both turn grey
+  // The dots are wider than the layer's line, or the two would blend to grey.
+  ["prediction", "our approximation", { stroke: RED, width: 4, dash: [0, 9] }],
   ["lda", "LDA", { stroke: PINK, width: 1.8 }],
   ["known", "LDA, Λ known", { stroke: PINK, width: 1.4, dash: [8, 3, 2, 3] }],
   ["pinned", "pinned", { stroke: GREY, width: 2.6 }],
