@@ -54,7 +54,7 @@ class Transformer(nn.Module):
     def forward(self, x: Array, y: Array, query: Array) -> Float[Tensor, "B Q c"]:
         """Map examples ``(B, M, d)``, labels ``(B, M)`` and queries ``(B, Q, d)`` to logits."""
         x, y, query = self._inputs(x, y, query)
-        return self._logits(self._reads.reduce(x, y, self.classes), query)
+        return self._logits(self._reads.reduce(x, y, self.classes), query).contiguous()
 
     @torch.no_grad()
     def predict(self, x: Array, y: Array, query: Array) -> Float[Tensor, "B Q c"]:

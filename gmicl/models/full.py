@@ -69,11 +69,11 @@ class FullTransformer(Transformer):
 
     def _logits(self, summary: tuple[Tensor, ...], query: Tensor) -> Tensor:
         (rows, one_over_length), d = summary, self.dim
-        probe = query @ self.key_query[:, :d].T  # (B, Q, d+c)
-        votes = rows @ self.value[d:].T  # (B, rows, c)
-        from_examples = probe @ (rows.mT @ votes)  # (B, Q, c)
-        own_score = (probe[..., :d] * query).sum(-1, keepdim=True) * one_over_length
-        return from_examples + own_score * (query @ self.value[d:, :d].T)
+        # The classes come first, since a product with few columns is twice as slow.
+        label_rows = self.value[d:].expand(len(rows), -1, -1)  # (B, c, d+c)
+        from_examples = label_rows @ rows.mT @ rows @ self.key_query[:, :d] @ query.mT  # (B, c, Q)
+        own_score = (query @ self.key_query[:d, :d] * query).sum(-1)[:, None] * one_over_length
+        return (from_examples + own_score * (label_rows[..., :d] @ query.mT)).mT
 
     def _trace(self, x: Tensor, y: Tensor, query: Tensor) -> Trace:
         scores = query @ self.key_query[:, : self.dim].T @ tokens(x, y, self.classes).mT

@@ -104,8 +104,8 @@ class LinearTransformer(Transformer):
         return maps, sizes
 
     def _head(self, through: Tensor, query: Tensor) -> Float[Tensor, "B Q c"]:
-        labels = self._asking(query.to(through)) @ through[:, self.dim : -1].mT
-        return (self.log_gain.exp() * labels).to(query)
+        labels = through[:, self.dim : -1] @ self._asking(query.to(through)).mT
+        return (self.log_gain.exp() * labels).mT.to(query)
 
     def _parts(self, like: Tensor) -> Float[Tensor, "3 d+c+1"]:
         """Marks the coordinates of each part."""

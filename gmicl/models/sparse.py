@@ -21,7 +21,7 @@ def sparse_logits(
 ) -> Float[Tensor, "B Q c"]:
     """The logit of class k is ``sums[k] @ weight @ query``."""
     if query.shape[-2] > sums.shape[-2]:
-        return query @ (sums @ weight).mT
+        return (sums @ weight @ query.mT).mT  # a product with few columns is twice as slow
     return query @ weight.T @ sums.mT
 
 
@@ -67,7 +67,7 @@ class SparseTransformer(Transformer):
         """Map examples ``(B, M, d)``, labels ``(B, M)`` and queries ``(B, Q, d)`` to logits."""
         x, y, query = self._inputs(x, y, query)
         sums = class_sums(x, y, self.classes)  # (1/M) Σ_i e_{y_i} x_iᵀ, of shape (B, c, d)
-        return (sums @ self.weight @ query.mT).mT
+        return (sums @ self.weight @ query.mT).mT.contiguous()
 
     def _logits(self, summary: tuple[Tensor, ...], query: Tensor) -> Tensor:
         """The shortcut: the same, from class sums that were drawn without their examples."""

@@ -131,6 +131,15 @@ def test_a_trace_ends_in_the_models_logits(model):
         assert (e.mT @ model.key_query @ e)[..., :-1, -1].allclose(7 * trace.attention[0, :, 0])
 
 
+@pytest.mark.parametrize(
+    "model", [*MODELS, gmicl.SparseTransformer(2, 3), gmicl.LinearTransformer(2, 3)]
+)
+def test_logits_can_be_flattened_by_view_as_training_loops_do(model):
+    p = PRIOR.draw(5, 7, queries=4)
+    assert model(p.x, p.y, p.query).view(-1, 3).shape == (20, 3)
+    assert model.trace(p.x, p.y, p.query).logits[-1].view(-1, 3).shape == (20, 3)
+
+
 def test_a_traces_attention_is_what_each_block_mixes_by():
     model, p, seen = SoftmaxTransformer(2, 3, width=16).double(), PRIOR.draw(2, 6, queries=3), []
     weights = model.trace(p.x, p.y, p.query).attention
