@@ -38,6 +38,7 @@ def lab_server(folder: Path) -> Iterator[Callable[[str], str]]:
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
+        "--ServerApp.tornado_settings={'page_config_data': {'buildCheck': False}}",
         "--log-level=ERROR",
     ]
     with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL) as server:

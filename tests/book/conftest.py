@@ -22,6 +22,8 @@ from gmicl.widgets import playground
 
 SITE = Path(__file__).parents[2] / "_build" / "html"
 OFFLINE = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+# A test's page lives for seconds, so most of what V8 optimises by default never repays the work.
+LATE_JIT = "--js-flags=--invocation-count-for-maglev=3000 --invocation-count-for-turbofan=30000"
 
 
 def playwrights_own(engine, **options):
@@ -44,9 +46,9 @@ def playwright():
 @pytest.fixture(scope="session")
 def browser(playwright):
     if path := find_browser():
-        instance = playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        instance = playwright.chromium.launch(executable_path=path, args=[*OFFLINE, LATE_JIT])
     else:
-        instance = playwrights_own(playwright.chromium, args=OFFLINE)
+        instance = playwrights_own(playwright.chromium, args=[*OFFLINE, LATE_JIT])
     yield instance
     instance.close()
 

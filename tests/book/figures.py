@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 import numpy as np
 from gmicl_outputs import ON_PAGE, PLACEHOLDER
 from matplotlib.figure import Figure
+from playwright.sync_api import Locator
 
 from gmicl.widgets import Playground, bundle
 
@@ -56,29 +57,38 @@ def link(name, **state):
     return f"{query and '?'}{query}#playground-{name}"
 
 
+def on_figure(root, body, given=None):
+    """Run the body of an async function of ``root``, its ``app`` and ``given``, in one call."""
+    script = f"""async (found, given) => {{
+      const [root, ...others] = [found].flat(), settle = () => ({SETTLED})(root);
+      if (!root || others.length) throw new Error("there must be exactly one figure");
+      const app = root.playground;
+      {body}
+    }}"""
+    # A locator's evaluate makes a handle and drops it, which costs four times as much.
+    return (root.evaluate_all if isinstance(root, Locator) else root.evaluate)(script, given)
+
+
 def settled(root):
-    root.evaluate(SETTLED)
+    on_figure(root, "await settle()")
     return root
 
 
 def read(root, what):
-    return settled(root).evaluate(f"(root) => root.playground.{what}")
+    return on_figure(root, f"await settle(); return app.{what}")
 
 
 def scene(root):
-    """The task, prompt and test points in the plane."""
-    return settled(root).evaluate(
-        """({playground: app}) => app.load("mathematics/prompt.js").promptOf(app.frame.state)"""
-    )
+    """The task, prompt and test points in the plane. Playwright is slow to carry so many."""
+    prompt = 'app.load("mathematics/prompt.js").promptOf(app.frame.state)'
+    return json.loads(on_figure(root, f"await settle(); return JSON.stringify({prompt})"))
 
 
 def change(root, **settings):
     """Change the state as a control does."""
-    refusal = root.evaluate(
-        "({playground: app}, changes) => app.set(changes) ? '' : app.alert.textContent", settings
-    )
-    assert not refusal
-    return settled(root)
+    body = "if (!app.set(given)) throw new Error(app.alert.textContent); await settle()"
+    on_figure(root, body, settings)
+    return root
 
 
 def centre(locator):

@@ -12,8 +12,16 @@ ALL_STEPS = """() => {
     }
   }
 }"""
-# Most of a page's elements are inside formulas, where axe has no rule. Their text stays.
-PLAIN_FORMULAS = """() => {
+# Each of axe's rules visits every element, and most are in formulas, where it has no rule, or in
+# code, where one token shows the contrast of all like it. The text stays.
+FEWER_ELEMENTS = """() => {
+  const kindOf = (token) =>
+    [token.className, token.checkVisibility(), token.closest("div").parentNode.className].join();
+  const kinds = Map.groupBy(document.querySelectorAll("pre > span:not(:has(*))"), kindOf);
+  for (const [, ...rest] of kinds.values())
+    for (const token of rest) token.replaceWith(token.textContent);
+  for (const word of document.querySelectorAll("span.pre")) word.replaceWith(...word.childNodes);
+  document.body.normalize();
   for (const each of document.querySelectorAll("mjx-container > svg, mjx-assistive-mml > math"))
     each.replaceChildren(each.localName === "math" ? each.textContent : "");
 }"""

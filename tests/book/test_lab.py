@@ -67,13 +67,19 @@ def address(browser, tmp_path_factory):
         yield address
 
 
-@pytest.fixture
-def page(browser):
+@pytest.fixture(scope="module")
+def context(browser):
+    """One for all tests, so that JupyterLab's scripts are fetched and compiled once."""
     expect.set_options(timeout=30_000)
     size, allowed = {"width": 1300, "height": 1300}, ["clipboard-read", "clipboard-write"]
-    context = browser.new_context(viewport=size, permissions=allowed)
-    yield context.new_page()
-    context.close()
+    with browser.new_context(viewport=size, permissions=allowed) as context:
+        yield context
+
+
+@pytest.fixture
+def page(context):
+    with context.new_page() as page:
+        yield page
 
 
 def python(page, code):

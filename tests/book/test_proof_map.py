@@ -4,7 +4,7 @@ import pytest
 from figures import link, read, settled
 from playwright.sync_api import expect
 from screens import LAPTOP, PHONE
-from symbols import PLAIN_FORMULAS
+from symbols import FEWER_ELEMENTS
 
 from gmicl.widgets import Step, playground
 from gmicl.widgets.views.diagram import ASSUMPTIONS, STEPS
@@ -100,7 +100,7 @@ def test_in_its_chapter_each_step_leads_to_its_proof_and_axe_passes(visit, site_
     assert read(root, "state.broken") == "priors"
 
     step(root, "D3-2").click()
-    page.evaluate(PLAIN_FORMULAS)
+    page.evaluate(FEWER_ELEMENTS)
     page.evaluate(axe)
     for theme in ("light", "dark"):
         page.evaluate("(theme) => (document.documentElement.dataset.theme = theme)", theme)

@@ -14,7 +14,7 @@ from bs4 import BeautifulSoup
 from PIL import Image
 from playwright.sync_api import expect
 from screens import LAPTOP
-from symbols import ALL_STEPS, PLAIN_FORMULAS, UNKNOWN
+from symbols import ALL_STEPS, FEWER_ELEMENTS, UNKNOWN
 
 from gmicl.experiments import recorded
 from gmicl.experiments.results import from_text
@@ -39,7 +39,7 @@ def parsed(path):
 
 
 def assert_accessible(page, axe):
-    page.evaluate(PLAIN_FORMULAS)
+    page.evaluate(FEWER_ELEMENTS)
     page.add_script_tag(content=axe)
     found = page.evaluate("axe.run('article', {resultTypes: ['violations'], preload: false})")
     serious = [each for each in found["violations"] if each["impact"] in ("serious", "critical")]
