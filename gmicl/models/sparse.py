@@ -67,7 +67,8 @@ class SparseTransformer(Transformer):
         """Map examples ``(B, M, d)``, labels ``(B, M)`` and queries ``(B, Q, d)`` to logits."""
         x, y, query = self._inputs(x, y, query)
         sums = class_sums(x, y, self.classes)  # (1/M) Σ_i e_{y_i} x_iᵀ, of shape (B, c, d)
-        return (sums @ self.weight @ query.mT).mT.contiguous()
+        logits = (sums @ self.weight @ query.mT).mT
+        return logits.to(query).contiguous()
 
     def _logits(self, summary: tuple[Tensor, ...], query: Tensor) -> Tensor:
         """The shortcut: the same, from class sums that were drawn without their examples."""

@@ -140,6 +140,16 @@ def test_logits_can_be_flattened_by_view_as_training_loops_do(model):
     assert model.trace(p.x, p.y, p.query).logits[-1].view(-1, 3).shape == (20, 3)
 
 
+@pytest.mark.parametrize(
+    "kind", [gmicl.SparseTransformer, FullTransformer, gmicl.LinearTransformer]
+)
+@pytest.mark.parametrize("queries", [1, 4])
+def test_linear_attention_gives_float32_logits_under_autocast(kind, queries):
+    p = PRIOR.draw(5, 7, queries)
+    with torch.autocast("cpu"):
+        assert kind(2, 3)(p.x, p.y, p.query).dtype == torch.float32
+
+
 def test_a_traces_attention_is_what_each_block_mixes_by():
     model, p, seen = SoftmaxTransformer(2, 3, width=16).double(), PRIOR.draw(2, 6, queries=3), []
     weights = model.trace(p.x, p.y, p.query).attention
