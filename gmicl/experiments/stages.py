@@ -68,7 +68,7 @@ class Training(Run):
     def settings(self) -> dict[str, Any]:
         model, recipe = self.build(), asdict(self.recipe())
         if self.quick:
-            recipe["steps"] = 6
+            recipe["steps"] //= 100
         return asdict(self) | {
             "architecture": checkpoints.architecture(model),
             "recipe": recipe,
