@@ -69,7 +69,7 @@ class FullTransformer(Transformer):
 
     def _logits(self, summary: tuple[Tensor, ...], query: Tensor) -> Tensor:
         (rows, one_over_length), d = summary, self.dim
-        # The classes come first, since a product with few columns is twice as slow.
+        # The classes come first, since a product with few columns is slower.
         label_rows = self.value[d:].expand(len(rows), -1, -1)  # (B, c, d+c)
         from_examples = label_rows @ rows.mT @ rows @ self.key_query[:, :d] @ query.mT  # (B, c, Q)
         own_score = (query @ self.key_query[:d, :d] * query).sum(-1)[:, None] * one_over_length

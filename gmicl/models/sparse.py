@@ -21,7 +21,7 @@ def sparse_logits(
 ) -> Float[Tensor, "B Q c"]:
     """The logit of class k is ``sums[k] @ weight @ query``."""
     if query.shape[-2] > sums.shape[-2]:
-        return (sums @ weight @ query.mT).mT  # a product with few columns is twice as slow
+        return (sums @ weight @ query.mT).mT  # a product with few columns is slower
     return query @ weight.T @ sums.mT
 
 
