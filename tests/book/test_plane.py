@@ -176,8 +176,7 @@ def test_its_weights_are_the_minimiser(mathematics, view, classes, length):
         })""",
         [classes, length],
     )
-    rtol = 0.02 if length > 1000 else 0.004  # it is relative to G, which a long prompt makes tiny
-    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol)
+    best = gmicl.minimizer(gmicl.TaskPrior([2, 0.5], classes), length, rtol=0.004)
     value, spread = best.value.diag().numpy(), np.std(ends, 0, ddof=1)
     stderr = np.hypot(spread / math.sqrt(12), best.stderr.diag().numpy())
     assert (np.abs(np.mean(ends, 0) - value) < 4.5 * stderr).all()
